@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+# Local runs and tests never reach AWS or a metadata address.
+LOOPBACK := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=local AWS_SECRET_ACCESS_KEY=local
+
+.PHONY: install demo test test-cloud lint
+
+install: $(BIN)/latent
+
+$(BIN)/latent: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[local,dev]'
+	touch $@
+
+demo: install
+	$(LOOPBACK) $(BIN)/latent demo
+
+test: install
+	$(LOOPBACK) $(BIN)/pytest -q -n 2 --dist loadfile
+
+# The scenario tests, on the cloud that the OS_* variables name.
+test-cloud: install
+	$(LOOPBACK) $(BIN)/pytest -q --cloud tests/scenarios $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Slow suites and deployment have a file each.
+include $(wildcard make/*.mk)

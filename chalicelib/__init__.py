@@ -1,0 +1,1 @@
+"""Latent: OpenStack Heat as a serverless service. Chalice ships only a package of this name."""

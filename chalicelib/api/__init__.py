@@ -1,0 +1,1 @@
+"""Heat's wire formats, the Keystone front and the guests' routes."""

@@ -1,0 +1,1 @@
+"""Everything that speaks to OpenStack: connections, credentials, errors and name look-ups."""

@@ -1,0 +1,1 @@
+"""The Lambda functions that join the engine to the store, the cloud and Step Functions."""

@@ -1,0 +1,1 @@
+"""The convergence rules. Pure: no store, no cloud and no clock."""

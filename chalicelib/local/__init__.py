@@ -1,0 +1,1 @@
+"""The one-process runtime and the simulated cloud. Never imported in Lambda."""

@@ -1,0 +1,1 @@
+"""The contract of a resource type, and a folder of types for each service."""

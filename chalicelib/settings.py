@@ -1,0 +1,61 @@
+"""An operator's settings. Each is read from the environment variable `LATENT_<NAME>`."""
+
+from __future__ import annotations
+
+import functools
+import os
+from dataclasses import dataclass, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Settings:
+    # AWS
+    table: str = "latent"
+    bucket: str = "latent"
+    kms_key: str = "alias/latent"
+    state_machine: str = ""  # Its ARN.
+    event_bus: str = "default"
+
+    # The cloud
+    auth_url: str = ""
+    ca_bundle: str = ""  # A path; empty for the usual authorities.
+    region: str = ""  # Empty for the catalog's first.
+    interface: str = "public"
+
+    # The service
+    public_url: str = ""  # Empty for the address at which each request arrived.
+    keystone_front: bool = True
+    private_hosts: str = ""  # Comma-separated networks that template URLs and SSH may reach.
+    hidden_tags: str = "hidden"
+
+    # Limits
+    max_template_bytes: int = 524_288
+    max_request_bytes: int = 5_242_880
+    max_nesting: int = 5
+    max_resources: int = 10_000  # In a root stack and everything nested in it.
+    max_stacks: int = 10_000  # In a project.
+    stack_timeout: int = 3600
+    keep_deleted: int = 7 * 86_400  # Seconds for which a deleted stack stays readable by id.
+
+    # Set by the local runtime, whose lock proves that whatever began before this time is dead.
+    started_at: float = 0.0
+
+
+def _parse(name: str, text: str, like: Any) -> Any:
+    try:
+        if isinstance(like, bool):
+            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+        return type(like)(text)
+    except (KeyError, ValueError):
+        raise ValueError(f"{name} must be of type {type(like).__name__}, not {text!r}") from None
+
+
+@functools.cache
+def settings() -> Settings:
+    given = {}
+    for field in fields(Settings):
+        name = f"LATENT_{field.name.upper()}"
+        if name in os.environ:
+            given[field.name] = _parse(name, os.environ[name], field.default)
+    return Settings(**given)

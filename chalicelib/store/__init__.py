@@ -1,0 +1,1 @@
+"""The table, the bucket and encryption. The only code that knows keys and items."""

@@ -1,0 +1,48 @@
+"""What is wrong with a template, where, and what to do about it."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+Path = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    path: Path = ()
+    file: str | None = None
+    line: int | None = None  # From 1, like the column.
+    column: int | None = None
+    hint: str | None = None
+    kind: str = "StackValidationFailed"  # The `error.type` that Heat answers with.
+
+    def __str__(self) -> str:
+        text = f"{dotted(self.path)}: {self.message}" if self.path else self.message
+        place = [self.file] if self.file else []
+        if self.line:
+            place.append(f"line {self.line}, column {self.column}")
+        if place:
+            text += f" ({', '.join(place)})"
+        return f"{text} {self.hint}" if self.hint else text
+
+
+class TemplateError(Exception):
+    """Every problem that was found, not just the first."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__("\n".join(map(str, problems)))
+        self.problems = problems
+
+
+def dotted(path: Path) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
+
+
+def suggest(word: object, known: Iterable[str]) -> str | None:
+    """A hint that names the nearest known word, if any is near."""
+    by_lower = {name.lower(): name for name in known}
+    near = difflib.get_close_matches(str(word).lower()[:200], by_lower, n=1, cutoff=0.7)
+    return f'Did you mean "{by_lower[near[0]]}"?' if near else None
