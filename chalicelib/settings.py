@@ -22,6 +22,8 @@ class Settings:
     ca_bundle: str = ""  # A path; empty for the usual authorities.
     region: str = ""  # Empty for the catalog's first.
     interface: str = "public"
+    trustee_id: str = ""  # A Keystone user to whom callers can give trusts; empty to use application credentials.
+    trustee_password: str = ""
 
     # The service
     public_url: str = ""  # Empty for the address at which each request arrived.

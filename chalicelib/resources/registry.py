@@ -1,0 +1,42 @@
+"""Find a built-in type by name, loading only its own module.
+
+Each folder of types has an `INDEX` in its `__init__`, from a type's name to "module:Class", and imports nothing there.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import pkgutil
+
+from chalicelib import resources
+from chalicelib.resources.contract import ResourceType
+
+# The built-in type behind every resource whose type is a template file.
+TEMPLATE_RESOURCE = "Latent::TemplateResource"
+
+
+@functools.cache
+def _index() -> dict[str, str]:
+    found = {}
+    for family in pkgutil.iter_modules(resources.__path__, f"{resources.__name__}."):
+        if family.ispkg:
+            for name, place in importlib.import_module(family.name).INDEX.items():
+                found[name] = f"{family.name}.{place}"
+    return found
+
+
+def names() -> list[str]:
+    """Every type that a template can name."""
+    return sorted(name for name in _index() if name != TEMPLATE_RESOURCE)
+
+
+def exists(name: str) -> bool:
+    return name != TEMPLATE_RESOURCE and name in _index()
+
+
+@functools.cache
+def get(name: str) -> ResourceType:
+    module, _, attribute = _index()[name].partition(":")
+    kind: ResourceType = getattr(importlib.import_module(module), attribute)()
+    return kind
