@@ -1,0 +1,71 @@
+"""Chalice's wiring: routes, functions and schedules. Imports are lazy, so each function loads only what it runs."""
+
+import threading
+from typing import Any
+
+from chalice.app import Chalice, Response
+
+METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
+_thread = threading.local()
+
+
+class App(Chalice):
+    """Keeps the current request per thread, because the local runtime serves many at once."""
+
+    @property
+    def current_request(self) -> Any:
+        return getattr(_thread, "request", None)
+
+    @current_request.setter
+    def current_request(self, request: Any) -> None:
+        _thread.request = request
+
+
+app = App(app_name="latent", configure_logs=False)
+# Every body is text, whatever type its sender claims.
+app.api.binary_types = []
+
+
+# API Gateway cannot express Heat's paths, so the API routes for itself.
+@app.route("/", methods=METHODS, content_types=["*/*"])
+@app.route("/{proxy+}", methods=METHODS, content_types=["*/*"])
+def api() -> Response:
+    from chalicelib.api import front
+
+    reply = front.handle(app.current_request.to_original_event())
+    return Response(reply.get("body") or "", reply.get("headers"), reply["statusCode"])
+
+
+@app.lambda_function()
+def plan(event: dict[str, Any], context: object) -> object:
+    from chalicelib.driver.plan import handle
+
+    return handle(event)
+
+
+@app.lambda_function()
+def act(event: dict[str, Any], context: object) -> None:
+    from chalicelib.driver.act import handle
+
+    handle(event)
+
+
+@app.lambda_function()
+def park(event: dict[str, Any], context: object) -> None:
+    from chalicelib.driver.park import handle
+
+    handle(event)
+
+
+@app.schedule("rate(1 minute)")
+def sweep(event: object) -> None:
+    from chalicelib.driver.sweep import handle
+
+    handle()
+
+
+@app.schedule("rate(1 minute)")
+def health(event: object) -> None:
+    from chalicelib.driver.health import handle
+
+    handle()
