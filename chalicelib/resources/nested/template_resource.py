@@ -1,0 +1,51 @@
+"""A resource whose type is a template file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Child, NestedType, no_such_attribute
+from chalicelib.resources.nested.reading import absent, declared, of_member, pick, split_member
+from chalicelib.resources.registry import TEMPLATE_RESOURCE
+from chalicelib.template.problems import TemplateError
+
+_OWN_REFERENCE = "OS::stack_id"
+
+
+class TemplateResource(NestedType):
+    """A nested stack. Its properties are the template's parameters, and its attributes the template's outputs."""
+
+    name = TEMPLATE_RESOURCE
+    any_properties = True
+
+    def next_child(self, ctx: Context) -> Child:
+        return Child(file=ctx.type, parameters={name: value for name, value in ctx.props.items() if value is not None})
+
+    def reference(self, ctx: Context) -> Any:
+        if ctx.child is None:
+            return absent(ctx)
+        if _OWN_REFERENCE in ctx.child.output_names:
+            try:
+                return ctx.child.output(_OWN_REFERENCE)
+            except TemplateError:
+                pass  # The output shows its own error. The stack can still be referred to.
+        return ctx.child.identity.arn
+
+    def attribute(self, ctx: Context, name: str, path: Sequence[Any]) -> Any:
+        if ctx.child is None:
+            return absent(ctx)
+        if name.startswith("resource."):
+            member, rest = split_member(name, path)
+            if member not in (known := declared(ctx)):
+                raise no_such_attribute(ctx.name, name, [f"resource.{each}" for each in known])
+            return of_member(ctx, member, rest)
+        if name in ctx.child.output_names:
+            return pick(ctx.child.output(name), path)
+        if name == "show":
+            return None
+        raise no_such_attribute(ctx.name, name, ctx.child.output_names)
+
+    def attribute_names(self, ctx: Context) -> Iterable[str]:
+        return ctx.child.output_names if ctx.child else ()
