@@ -1,0 +1,6 @@
+.PHONY: test-types
+
+# Every resource type's contract, on the cloud that the OS_* variables name. Types for administrators also need
+# LATENT_TEST_ADMIN_USERNAME, LATENT_TEST_ADMIN_PASSWORD and LATENT_TEST_ADMIN_PROJECT_NAME.
+test-types: install
+	$(LOOPBACK) $(BIN)/pytest -q -rs --cloud tests/resources $(ARGS)

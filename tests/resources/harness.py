@@ -1,0 +1,341 @@
+"""Drive one type's steps as the engine would, without the engine.
+
+A file in cases/ defines `CASES`, a list of `Case`, and may define `COVERED_ELSEWHERE = {type: reason}`:
+
+    NET = Need("OS::Neutron::Net", shared=True)
+    CASES = [Case("OS::Neutron::Subnet", {"network": NET, "cidr": "10.9.0.0/24"}, update={"name": "other"})]
+
+Anywhere in properties or expectations, a `Need` stands for its `get_resource`, `NEED.attr("name", 0)` for a `get_attr`,
+and a function for what it returns when given the `Bench`.
+"""
+
+import dataclasses
+import json
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from chalicelib.template.blueprint import StackIdentity
+
+from chalicelib.cloud import lookups
+from chalicelib.cloud.client import Cloud
+from chalicelib.cloud.credential import Credential
+from chalicelib.resources import registry
+from chalicelib.resources.context import Context, Guest, Linked
+from chalicelib.resources.properties import differences, look_up, normalise
+from chalicelib.resources.schema import Props
+from chalicelib.resources.steps import perform
+from chalicelib.signing import Grant, Signer
+
+PATIENCE = 120  # Seconds for one action.
+RETRIES = 8
+
+
+@dataclass(eq=False)
+class Need:
+    """Another resource that a case needs. It is made on first use, and deleted after the case."""
+
+    type: str
+    props: dict = field(default_factory=dict)
+    after: tuple = ()  # Needs that its properties do not mention.
+    admin: bool = False  # Made by the administrator, whoever runs the case.
+    shared: bool = False  # Kept for the other cases. Whatever it needs must be shared too.
+
+    def attr(self, name, *path):
+        return lambda bench: bench.need(self).attribute(name, *path)
+
+
+@dataclass
+class Case:
+    type: str
+    props: dict
+    update: dict | None = None  # Changes that are made in place. None as a value removes the property.
+    expect: dict = field(default_factory=dict)  # Attributes after the create. A tuple as a key is a path.
+    expect_updated: dict = field(default_factory=dict)
+    verify: Callable | None = None  # Given the `Resource` after the create, and again after the update.
+    after: tuple = ()  # Needs that the properties do not mention.
+    admin: bool = False
+    simulated: bool = False  # The simulated cloud supports it.
+    lasts: bool = False  # The object outlives a delete, as a quota does, so `check` still passes.
+    label: str = ""  # To tell several cases of one type apart.
+
+    @property
+    def id(self):
+        return self.type.replace("::", ".") + (f"-{self.label}" if self.label else "")
+
+
+def unique(prefix="latent"):
+    return f"{prefix}-{uuid.uuid4().hex[:8]}"
+
+
+class StepFailed(AssertionError):
+    def __init__(self, resource, verb, outcome):
+        super().__init__(f"{verb} of {resource.kind.name} ended as {outcome.status}: {outcome.kind}: {outcome.message}")
+        self.outcome = outcome
+
+
+class Login:
+    """One user's connection. It notes each request that is not a read."""
+
+    def __init__(self, auth_url, region="", **password):
+        from keystoneauth1 import session
+        from keystoneauth1.identity import v3
+
+        from chalicelib.cloud.login import open_connection
+
+        token = session.Session(auth=v3.Password(auth_url, **password)).get_token()
+        self.connection = open_connection(Credential("token", token), region, auth_url)
+        self.region = region
+        self.writes = []
+
+    def cloud(self):
+        """A fresh view, as each batch gets."""
+        writes = self.writes
+
+        class Watched(Cloud):
+            def request(self, service, method, path, **options):
+                if method not in ("GET", "HEAD"):
+                    writes.append(f"{method} {service} {path}")
+                return super().request(service, method, path, **options)
+
+        return Watched(self.connection, self.region)
+
+
+class Rows(dict):
+    """The project's records."""
+
+    def get(self, kind, key):
+        return super().get((kind, key))
+
+    def list(self, kind, prefix=""):
+        return [body for (each, key), body in sorted(self.items()) if each == kind and key.startswith(prefix)]
+
+
+class Bench:
+    """The resources of one test. `close` deletes them, newest first."""
+
+    def __init__(self, login, admin, pause, parent=None):
+        self.login = login
+        self.admin = admin  # A function that gives the administrator's login, or skips the test.
+        self.pause = pause  # The longest sleep between steps.
+        self.parent = parent  # It keeps the shared needs.
+        self.rows = parent.rows if parent else Rows()
+        self.resources = []
+        self._needs = {}
+
+    @property
+    def cloud(self):
+        return self.login.cloud()
+
+    @property
+    def project_id(self):
+        """The project of whoever runs the case."""
+        return self.cloud.access.project_id
+
+    @property
+    def member_project_id(self):
+        return (self.parent or self).project_id
+
+    def resource(self, type, props=None, *, login=None):
+        """One that is not yet created."""
+        made = Resource(self, type, props or {}, login or self.login)
+        self.resources.append(made)  # After what it needs.
+        return made
+
+    def create(self, type, props=None, *, login=None):
+        made = self.resource(type, props, login=login)
+        made.create()
+        return made
+
+    def need(self, need):
+        if need.shared and self.parent:
+            return self.parent.need(need)
+        if need not in self._needs:
+            self.resolve(need.after)
+            self._needs[need] = self.create(need.type, need.props, login=self.admin() if need.admin else None)
+        return self._needs[need]
+
+    def resolve(self, value):
+        if isinstance(value, Need):
+            return self.need(value).reference
+        if isinstance(value, Resource):
+            return value.reference
+        if callable(value):
+            return self.resolve(value(self))
+        if isinstance(value, dict):
+            return {key: self.resolve(held) for key, held in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.resolve(held) for held in value]
+        return value
+
+    def linked(self, wanted):
+        for each in self.resources:
+            if each.id and wanted in (each.id, each.reference):
+                ctx = each.context()
+                return Linked(
+                    ctx.name, ctx.type, each.version, ctx.id, dict(ctx.props), ctx.data, ctx.signals, ctx.attributes
+                )
+        return self.parent.linked(wanted) if self.parent else None
+
+    def close(self):
+        failures = []
+        waiting = [each for each in reversed(self.resources) if each.exists]
+        for _ in range(2):  # A need that an update brought in is newer than its user.
+            failures = []
+            for each in waiting:
+                try:
+                    each.delete()
+                except StepFailed as error:
+                    failures.append(error)
+            waiting = [each for each in waiting if each.exists]
+        assert not failures, f"Left behind: {failures}"
+
+
+class Resource:
+    """One version. Between steps it is only JSON."""
+
+    def __init__(self, bench, type, given, login):
+        self.bench, self.login, self.kind = bench, login, registry.get(type)
+        self.type, self.given = type, given
+        self.version = str(uuid.uuid4())
+        self.props = self.resolved(given)
+        self.stored = {"id": None, "state": {}, "data": {}, "attributes": {}, "signals": {}}
+        self.metadata = {}
+        self.notes = []
+        self.lost_ids = []  # Those in outcomes that a crash threw away.
+        self.serial = 0
+        self.exists = False
+        self.unsure = False
+        self.stack = StackIdentity(name="contract", id=str(uuid.uuid4()), project_id=login.cloud().access.project_id)
+
+    @property
+    def id(self):
+        return self.stored["id"]
+
+    @property
+    def reference(self):
+        return self.kind.reference(self.context())
+
+    def attribute(self, name, *path):
+        """Read afresh if the schema says that it is live."""
+        if name == "show" or (name in self.kind.attributes and self.kind.attributes[name].live):
+            self.run("read", reading=frozenset({name}))
+        return self.kind.attribute(self.context(), name, path)
+
+    def resolved(self, given):
+        props, complaints = normalise(self.kind.properties, self.bench.resolve(given), extras=self.kind.any_properties)
+        assert not complaints, complaints
+        assert not list(self.kind.validate(props)), list(self.kind.validate(props))
+
+        def find(path, kind, name):
+            try:
+                uuid.UUID(name)
+            except ValueError:
+                return lookups.resolve(self.login.cloud(), kind, name)
+            return name
+
+        return look_up(self.kind.properties, props, find)
+
+    def context(self, **more):
+        signer = Signer(lambda number: b"contract", 1)
+        now = time.time()
+        return Context(
+            name="subject",
+            type=self.type,
+            stack=self.stack,
+            marker=f"lt-{self.version}",
+            guest=Guest("http://127.0.0.1:8004", Grant(self.stack.id, self.version), 1, signer),
+            props=Props(_as_stored(self.props)),
+            now=now,
+            metadata=_as_stored(self.metadata),
+            serial=self.serial,
+            **_as_stored(self.stored),
+            **more,
+        )
+
+    def step(self, verb, **more):
+        """One call, whose outcome is not yet kept."""
+        links = {label: self.bench.linked(wanted) for label, wanted in self.kind.links(self.props).items()}
+        ctx = self.context(links={k: v for k, v in links.items() if v}, action=verb.upper(), **more)
+        return perform(self.kind, verb, dataclasses.replace(ctx, _cloud=self.login.cloud(), _records=self.bench.rows))
+
+    def keep(self, verb, outcome):
+        self.stored |= _as_stored({"id": outcome.id, "state": outcome.state, "data": outcome.data})
+        if verb != "observe":
+            self.stored["attributes"] |= _as_stored(outcome.attributes)
+        self.notes += outcome.notes
+        for record in outcome.published:
+            self.bench.rows.pop((record.kind, record.key), None)
+            if record.body is not None:
+                self.bench.rows[record.kind, record.key] = _as_stored(record.body)
+
+    def run(self, verb, *, crash=False, retries=RETRIES, **more):
+        """Call a step until it is done. With `crash`, every call is made twice and the first outcome is lost."""
+        if verb not in ("read", "observe"):
+            self.serial += 1
+        started = time.time()
+        more |= {"started": started, "deadline": started + PATIENCE}
+        try:
+            while True:
+                if crash:
+                    self.unsure = True
+                    lost = self.step(verb, doubt=bool(self.lost_ids), **more)
+                    self.lost_ids += [lost.id] if lost.id else []
+                outcome = self.step(verb, doubt=self.unsure, **more)
+                self.keep(verb, outcome)
+                if outcome.status == "done":
+                    self.unsure = False
+                    return outcome.attributes
+                self.unsure |= outcome.doubt
+                retries -= outcome.status in ("conflict", "unavailable")
+                if outcome.status in ("failed", "replace") or retries < 0 or time.time() > started + PATIENCE:
+                    raise StepFailed(self, verb, outcome)
+                time.sleep(min(outcome.after if outcome.status == "pending" else 1.0, self.bench.pause))
+        finally:
+            self.stored["state"] = {}
+
+    def create(self, **more):
+        ctx = self.context()
+        self.kind.prepare(ctx)
+        self.stored["data"] = _as_stored(ctx.data)
+        self.exists = True
+        self.run("create", **more)
+
+    def update(self, changes, **more):
+        """Change properties in place. Returns the names that changed."""
+        given = {name: value for name, value in (self.given | changes).items() if value is not None}
+        old, new = self.props, self.resolved(given)
+        self.given, self.props = given, new
+        return self.converge(old, **more)
+
+    def repair(self):
+        """Put drift right. Returns the names that had drifted."""
+        return self.converge(Props(self.props | self.observe()))
+
+    def converge(self, old, **more):
+        changed = differences(old, self.props)
+        ctx = self.context(old=old, changed=changed)
+        assert not list(self.kind.replaces(ctx)), f"{list(self.kind.replaces(ctx))} would replace it"
+        if self.kind.needs_update(ctx):
+            self.run("update", old=old, changed=changed, **more)
+        return changed
+
+    def observe(self):
+        return _as_stored(self.run("observe"))
+
+    def drift(self):
+        seen = self.observe()
+        return {name: seen[name] for name in differences(self.props, self.props | seen)}
+
+    def delete(self, **more):
+        try:
+            self.run("delete", **more)
+        except StepFailed as error:
+            if error.outcome.kind != "NotFound":
+                raise
+        self.exists = False
+
+
+def _as_stored(value):
+    return json.loads(json.dumps(value))
