@@ -85,7 +85,7 @@ class Machine:
         try:
             execution.run()
             history = execution.history()
-            if failure := history[-1].get("executionFailedEventDetails"):
+            if not execution.stopped and (failure := history[-1].get("executionFailedEventDetails")):
                 log.error("Execution %s failed: %s", name, failure)
             for observe in self.observers:
                 observe(name, history)

@@ -166,6 +166,7 @@ class Execution:
             _details.StateMachineDetails(machine_arn, machine, "STANDARD", ""),
         )
         self._worker = _worker.ExecutionWorker(details, SimpleNamespace(terminated=lambda: None), None, {})
+        self.stopped = False
         self._env = env = self._worker._get_evaluation_environment()
         self._worker._get_evaluation_entrypoint = lambda: program
         self._worker._get_evaluation_environment = lambda: env
@@ -187,6 +188,7 @@ class Execution:
         return True
 
     def stop(self) -> None:
+        self.stopped = True
         self._env.set_stop(datetime.now(UTC), None, None)
         for endpoint in list(self._env.callback_pool_manager._pool.values()):
             endpoint.interrupt_all()

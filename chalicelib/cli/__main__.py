@@ -1,0 +1,3 @@
+from chalicelib.cli.main import main
+
+main(prog_name="latent")

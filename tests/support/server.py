@@ -1,0 +1,111 @@
+"""A `latent serve` subprocess."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+import requests
+
+from tests.support.waiting import until
+
+ROOT = Path(__file__).parents[2]
+
+
+def without_login():
+    return {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
+
+
+def latent_command(*args):
+    return [sys.executable, "-m", "chalicelib.cli", *map(str, args)]
+
+
+class Server:
+    """Serves the cloud at `auth_url`, or the simulated one. `env` holds settings, `args` further options."""
+
+    def __init__(self, folder, auth_url=None, env=None, args=()):
+        self.state, self.log, self._trace = folder / "state", folder / "serve.log", folder / "trace.jsonl"
+        self.auth_url, self.simulated = auth_url, auth_url is None
+        self.env, self.args = env or {}, args
+        self.port, self.process = 0, None
+
+    def start(self):
+        """After a stop, starts again on the same port and state."""
+        options = ["--port", self.port, "--state", self.state, "--trace", self._trace, *self.args]
+        options += ["--auth-url", self.auth_url] if self.auth_url else []
+        with self.log.open("ab") as log:
+            offset = log.tell()
+            self.process = subprocess.Popen(
+                latent_command("serve", *options), stdout=log, stderr=log, cwd=ROOT, env=without_login() | self.env
+            )
+
+        def announced():
+            said = self.log.read_bytes()[offset:].decode(errors="replace")
+            assert self.process.poll() is None, f"latent serve ended:\n{said}"
+            return re.search(r"serving at (http://\S+:(\d+))\n", said)
+
+        try:
+            found = until(announced, timeout=90)
+        except BaseException:
+            self.kill()
+            raise
+        self.url, self.port = found[1], int(found[2])
+        return self
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        self.process.terminate()
+        try:
+            self.process.wait(15)
+        finally:
+            self.kill()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def login(self, user=None):
+        """The OS_* variables of the default user, or of one with a project of its own name (alt, admin)."""
+        if self.simulated:
+            lines = (self.state / "openrc").read_text().splitlines()
+            login = dict(shlex.split(line)[1].split("=", 1) for line in lines)
+        else:
+            login = {name: value for name, value in os.environ.items() if name.startswith("OS_")}
+        if user in (None, "demo"):
+            return login
+        # Clouds on this machine give every user one password. Elsewhere nothing is guessed.
+        variable = f"LATENT_TEST_{user.upper()}_PASSWORD"
+        local = urlsplit(login["OS_AUTH_URL"]).hostname == "127.0.0.1"
+        password = os.environ.get(variable) or (local and login.get("OS_PASSWORD"))
+        if not password:
+            pytest.skip(f"needs the user {user}: set {variable}")
+        login.pop("OS_PROJECT_ID", None)
+        return login | {"OS_USERNAME": user, "OS_PROJECT_NAME": user, "OS_PASSWORD": password}
+
+    def control(self, method, path, body=None):
+        """Calls the simulator's `/_control/PATH`."""
+        reply = requests.request(method, f"{self.url}/cloud/_control/{path.lstrip('/')}", json=body, timeout=30)
+        assert reply.ok, reply.text
+        return reply.json() if reply.content else None
+
+    def _traced(self, field):
+        *whole_lines, _ = self._trace.read_text().split("\n")
+        return [line for line in map(json.loads, whole_lines) if field in line]
+
+    def calls(self):
+        """Every AWS call so far; chalicelib.local.trace.summary has the fields."""
+        return self._traced("operation")
+
+    def histories(self):
+        """The history of each execution that has ended, by name."""
+        return {line["execution"]: line["history"] for line in self._traced("execution")}
