@@ -1,0 +1,114 @@
+"""Gives each parameter its value: the given one, the environment's default, or the template's."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from chalicelib.template.constraints import CLOUD_CONSTRAINTS
+from chalicelib.template.parameters import Parameter
+from chalicelib.template.plain import plain
+from chalicelib.template.problems import Problem, suggest
+from chalicelib.template.scope import StackIdentity
+from chalicelib.template.template import Template
+from chalicelib.template.unknown import UNKNOWN, has_unknown
+from chalicelib.template.values import kind_of, leaves
+
+# What Heat answers in every cloud. Templates use it as a key into mappings of AWS's regions.
+_AWS_REGION = "ap-southeast-1"
+_EMPTY: dict[str, Any] = {"string": "", "number": 0, "comma_delimited_list": [], "json": {}, "boolean": False}
+
+
+def pseudo_parameters(template: Template, identity: StackIdentity) -> dict[str, str]:
+    if template.cfn:
+        return {"AWS::StackId": identity.arn, "AWS::StackName": identity.name, "AWS::Region": _AWS_REGION}
+    return {"OS::stack_id": identity.id, "OS::stack_name": identity.name, "OS::project_id": identity.project}
+
+
+class Arguments:
+    """A parameter with a problem is UNKNOWN, so that the rest of the template can still be checked."""
+
+    def __init__(
+        self,
+        template: Template,
+        given: Mapping[str, Any],
+        defaults: Mapping[str, Any],
+        *,
+        nested: bool,
+        allow_missing: bool,
+    ) -> None:
+        self.values: dict[str, Any] = {}
+        self.secrets: list[str] = []
+        self.custom_constraints: list[tuple[str, str, Any]] = []
+        self.problems: list[Problem] = []
+        self._template = template
+        self._nested = nested
+        self._allow_missing = allow_missing
+        for count, name in enumerate(name for name in given if name not in template.parameters):
+            hint = suggest(name, template.parameters) if count < 50 else None
+            if nested:
+                self.problems.append(Problem(f"Unknown Property {name}", file=template.name, hint=hint))
+            else:
+                message = f"The Parameter ({name}) was not defined in template."
+                self.problems.append(Problem(message, hint=hint, kind="UnknownUserParameter"))
+        for name, parameter in template.parameters.items():
+            self.values[name] = value = self._value(parameter, given, defaults)
+            self._note(parameter, value)
+
+    def _value(self, parameter: Parameter, given: Mapping[str, Any], defaults: Mapping[str, Any]) -> Any:
+        name = parameter.name
+        raw = next(
+            (each for each in (given.get(name), defaults.get(name), parameter.default) if each is not None), None
+        )
+        if raw is None and self._nested and name in given:
+            raw = _EMPTY[parameter.type]  # The property is there, but a function gave it nothing.
+        if raw is None:
+            if self._nested and not self._allow_missing:
+                self._report(name, f"Property {name} not assigned")
+            elif not self._allow_missing:
+                self._report(name, f"The Parameter ({name}) was not provided.", "UserParameterMissing")
+            return UNKNOWN
+        try:
+            raw = plain(raw)
+            if self._nested and given.get(name) is not None:
+                raw = _from_property(parameter, raw)
+            value = parameter.convert(raw)
+        except ValueError as error:
+            complaints = [str(error)]
+        else:
+            complaints = parameter.complaints(value)
+        if parameter.hidden and isinstance(raw, str) and raw:
+            self.secrets.append(raw)
+        for complaint in complaints:
+            self._report(name, f"Parameter '{name}' is invalid: {complaint}")
+        return UNKNOWN if complaints else value
+
+    def _note(self, parameter: Parameter, value: Any) -> None:
+        if parameter.hidden:
+            self.secrets += leaves(value)
+            if value and isinstance(value, dict | list) and not has_unknown(value):
+                self.secrets.append(json.dumps(value))
+        for constraint in parameter.constraints:
+            if constraint.kind == "custom_constraint" and constraint.rule in CLOUD_CONSTRAINTS:
+                items = value if isinstance(value, list) else [value]
+                known = (item for item in items if item != "" and not has_unknown(item))
+                self.custom_constraints += ((parameter.name, constraint.rule, item) for item in known)
+
+    def _report(self, name: str, message: str, kind: str = "StackValidationFailed") -> None:
+        self.problems.append(self._template.problem(("parameters", name), message, kind=kind))
+
+
+def _from_property(parameter: Parameter, value: Any) -> Any:
+    """Heat hands a list to a nested stack as comma-delimited text, so items with commas fall apart."""
+    if parameter.type == "string" and isinstance(value, dict | list):
+        raise ValueError(f"Value must be a string, not {kind_of(value)}")
+    if parameter.type != "comma_delimited_list" or not isinstance(value, list):
+        return value
+    if has_unknown(value):
+        return UNKNOWN
+    if value and all(isinstance(item, dict) for item in value):
+        return ",".join(
+            f".member.{index}.{key}={each}" for index, item in enumerate(value) for key, each in item.items()
+        )
+    return ",".join("" if item is None else str(item) for item in value)

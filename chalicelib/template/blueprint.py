@@ -1,0 +1,241 @@
+"""A template bound to one stack's parameters: which resources there are, in what order, and their expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from chalicelib.template.arguments import Arguments, pseudo_parameters
+from chalicelib.template.environment import Environment
+from chalicelib.template.evaluator import Evaluator, Facts, Truth
+from chalicelib.template.expressions import CHOICES, Call, calls_in
+from chalicelib.template.ordering import in_order
+from chalicelib.template.problems import Path, Problem, TemplateError, suggest
+from chalicelib.template.scope import FacadePart, Scope, StackIdentity, UnknownScope
+from chalicelib.template.sections import OutputSource, ResourceSource
+from chalicelib.template.template import Template
+from chalicelib.template.unknown import UNKNOWN, Unknown
+from chalicelib.template.values import kind_of, redact
+
+__all__ = ["Blueprint", "OutputDef", "ResourceDef", "Scope", "StackIdentity", "UnknownScope", "bind"]
+
+_POLICIES = ("Delete", "Retain", "Snapshot")
+_ATTRIBUTES = ("get_attr", "get_attr/path", "get_attr/select", "Fn::GetAtt")
+_NAMING = frozenset({*_ATTRIBUTES, "get_resource", "get_param", "get_file", "Ref", "Ref/parameter"})
+
+
+@dataclass(frozen=True)
+class ResourceDef:
+    name: str
+    type: str
+    properties: Any = None
+    metadata: Any = None
+    update_policy: Any = None
+    deletion_policy: str = "Delete"
+    external_id: str | Unknown | None = None
+    requires: tuple[str, ...] = ()
+    uncertain: bool = False  # Its condition is not yet known.
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class OutputDef:
+    description: str | None
+    value: Any  # An expression; None if the output's condition is false.
+    requires: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    template: Template
+    environment: Environment = field(repr=False)
+    parameters: dict[str, Any] = field(repr=False)  # The declared ones, converted.
+    shown_parameters: dict[str, str]
+    secrets: list[str] = field(repr=False)
+    custom_constraints: list[tuple[str, str, Any]] = field(repr=False)
+    resources: dict[str, ResourceDef]
+    outputs: dict[str, OutputDef]
+    warnings: list[Problem]  # Faults that Heat lets pass: in an output, or in a condition that nothing uses.
+    facts: Facts = field(repr=False)
+
+    def resolve(self, expression: Any, scope: Scope) -> Any:
+        return Evaluator(self.facts, scope).resolve(expression)
+
+
+def bind(
+    template: Template,
+    environment: Environment,
+    files: Mapping[str, str],
+    parameters: Mapping[str, Any],
+    identity: StackIdentity,
+    *,
+    nested: bool = False,
+    allow_missing: bool = False,
+    owner_deletion_policy: str = "Delete",
+) -> Blueprint:
+    """`owner_deletion_policy` answers `resource_facade` in a deletion policy, which is settled here."""
+    defaults = environment.parameter_defaults
+    arguments = Arguments(template, parameters, defaults, nested=nested, allow_missing=allow_missing)
+    pseudo = {name: str(defaults.get(name) or value) for name, value in pseudo_parameters(template, identity).items()}
+    facts = Facts(template, pseudo | arguments.values, files)
+    binder = _Binder(facts, _BindingScope(owner_deletion_policy), arguments.secrets)
+    resources = binder.resources()
+    outputs = {name: binder.output(name, source) for name, source in template.outputs.items()}
+    binder.check_conditions()
+    if problems := arguments.problems + binder.problems:
+        raise TemplateError(*dict.fromkeys(problems))
+    return Blueprint(
+        template,
+        environment,
+        arguments.values,
+        pseudo | {name: template.parameters[name].show(value) for name, value in arguments.values.items()},
+        list(dict.fromkeys(arguments.secrets)),
+        arguments.custom_constraints,
+        resources,
+        outputs,
+        list(dict.fromkeys(binder.warnings)),
+        facts,
+    )
+
+
+class _BindingScope(UnknownScope):
+    def __init__(self, deletion_policy: str) -> None:
+        self._deletion_policy = deletion_policy
+
+    def facade(self, part: FacadePart) -> Any:
+        return self._deletion_policy if part == "deletion_policy" else UNKNOWN
+
+
+class _Binder:
+    def __init__(self, facts: Facts, scope: Scope, secrets: list[str]) -> None:
+        self.problems: list[Problem] = []
+        self.warnings: list[Problem] = []
+        self._facts = facts
+        self._template = facts.template
+        self._evaluator = Evaluator(facts, scope)
+        self._secrets = secrets
+
+    def resources(self) -> dict[str, ResourceDef]:
+        sources = self._template.resources
+        truths = {name: self._holds(each.condition, ("resources", name, "condition")) for name, each in sources.items()}
+        self._facts.resources = present = {name: holds for name, holds in truths.items() if holds is not False}
+        self._facts.uncertain = UNKNOWN in present.values()
+        found = {name: self._resource(name, sources[name], holds is UNKNOWN) for name, holds in present.items()}
+        order, cycles = in_order({name: each.requires for name, each in found.items()})
+        for cycle in cycles:
+            if not any(found[name].uncertain for name in cycle):
+                message = f"Circular Dependency Found: {' -> '.join(cycle)}"
+                self._report(("resources", cycle[0]), message, "Each needs the next.", "CircularDependencyException")
+        return {name: found[name] for name in order}
+
+    def output(self, name: str, source: OutputSource) -> OutputDef:
+        holds = self._holds(source.condition, ("outputs", name, "condition"))
+        if holds is not True:
+            return OutputDef(source.description, UNKNOWN if holds is UNKNOWN else None)
+        return OutputDef(source.description, source.value, tuple(self._survey(source.calls, lenient=True)))
+
+    def check_conditions(self) -> None:
+        for name, condition in self._template.conditions.items():
+            if name not in self._facts.conditions:
+                try:
+                    self._evaluator.holds(name, ("conditions", name))
+                except TemplateError as error:
+                    self.warnings += error.problems
+                    self._survey(calls_in(condition), lenient=True)
+
+    def _resource(self, name: str, source: ResourceSource, uncertain: bool) -> ResourceDef:
+        path = ("resources", name)
+        requires: dict[str, None] = {}
+        for needed in source.depends_on:
+            if needed in self._facts.resources:
+                requires[needed] = None
+            elif needed not in self._template.resources:
+                message = f'The specified reference "{needed}" (in {name}) is incorrect.'
+                hint = suggest(needed, self._template.resources) if len(self.problems) < 50 else None
+                self._report((*path, "depends_on"), message, hint, "InvalidTemplateReference")
+        requires |= self._survey(source.calls)
+        external_id = self._text(source.external_id, (*path, "external_id"))
+        if external_id is not None and requires:
+            message = f"Invalid dependency with external {source.type} resource: it cannot require other resources."
+            self._report((*path, "external_id"), message, kind="InvalidExternalResourceDependency")
+        policy = self._deletion_policy(source.deletion_policy, (*path, "deletion_policy"))
+        return ResourceDef(
+            name,
+            source.type,
+            source.properties,
+            source.metadata,
+            source.update_policy,
+            policy if external_id is None else "Retain",
+            external_id,
+            tuple(requires),
+            uncertain,
+            source.description,
+        )
+
+    def _deletion_policy(self, expression: Any, path: Path) -> str:
+        policy = self._text(expression, path)
+        if policy is UNKNOWN and self._survey(calls_in(expression)):
+            self._report(path, "A deletion policy cannot come from another resource.")
+        if not isinstance(policy, str):
+            return "Delete"
+        if policy not in _POLICIES and not (
+            self._template.format.since("2016-10-14") and policy in map(str.lower, _POLICIES)
+        ):
+            message = f'Invalid deletion policy "{redact(policy, self._secrets)[:200]}"'
+            self._report(path, message, f"The policies are {', '.join(_POLICIES)}.")
+        return policy.title()
+
+    def _text(self, expression: Any, path: Path) -> str | Unknown | None:
+        try:
+            value = self._evaluator.resolve(expression)
+        except TemplateError as error:
+            self.problems += error.problems
+            return None
+        if isinstance(value, str | Unknown | None):
+            return value
+        self._report(path, f"The value must be a string, not {kind_of(value)}.")
+        return None
+
+    def _holds(self, condition: Any, path: Path) -> Truth:
+        if condition is None:
+            return True
+        try:
+            return self._evaluator.holds(condition, path)
+        except TemplateError as error:
+            self.problems += error.problems
+            return UNKNOWN
+
+    def _survey(self, calls: Iterable[Call], *, lenient: bool = False) -> dict[str, None]:
+        """Checks the calls in the chosen branches, and gives the resources that they refer to.
+
+        Where `lenient`, Heat finds a wrong name only when the value is asked for, unless `get_attr` holds it.
+        """
+        requires: dict[str, None] = {}
+        for call in calls:
+            if call.fault:
+                self._report(call.path, *call.fault)
+            elif call.behaviour in CHOICES:
+                holds = self._holds(call.args[0], call.path)
+                if holds is not UNKNOWN:
+                    requires |= self._survey(calls_in(call.args[1:2] if holds else call.args[2:]), lenient=lenient)
+            else:
+                requires |= self._survey(call.inner, lenient=lenient)
+                if call.behaviour in _NAMING:
+                    requires |= self._target(call, lenient and call.behaviour not in _ATTRIBUTES)
+        return requires
+
+    def _target(self, call: Call, lenient: bool) -> dict[str, None]:
+        try:
+            name = self._evaluator.target(call)
+        except TemplateError as error:
+            (self.warnings if lenient else self.problems).extend(error.problems)
+            return {}
+        if name is UNKNOWN and call.behaviour in ("get_resource", *_ATTRIBUTES):
+            naming = call.args if call.behaviour == "get_resource" else call.args[0]
+            if self._survey(calls_in(naming), lenient=True) and not lenient:
+                self._report(call.path, "A resource's name cannot come from another resource.")
+        return {name: None} if isinstance(name, str) else {}
+
+    def _report(self, path: Path, message: str, hint: str | None = None, kind: str = "StackValidationFailed") -> None:
+        self.problems.append(self._template.problem(path, message, hint, kind))

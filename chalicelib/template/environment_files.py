@@ -1,0 +1,215 @@
+"""Reads environments, checks their structure, and merges several into one."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from chalicelib.template.parameters import Parameter
+from chalicelib.template.problems import Path, Problem, TemplateError, suggest
+from chalicelib.template.reader import Document, read
+from chalicelib.template.template import Template, parse_template
+from chalicelib.template.values import kind_of, to_number
+from chalicelib.template.versions import VERSION_KEYS
+
+HOOKS = ("pre-create", "pre-update", "pre-delete", "post-create", "post-update", "post-delete")
+RESTRICTED_ACTIONS = ("update", "replace")
+_STRATEGIES = ("overwrite", "merge", "deep_merge")
+_SECTIONS: dict[str, type] = {
+    "parameters": dict,
+    "parameter_defaults": dict,
+    "resource_registry": dict,
+    "parameter_merge_strategies": dict,
+    "encrypted_param_names": list,
+    "event_sinks": list,
+}
+_WORDS = {
+    "hooks": ("hook", HOOKS, "InvalidBreakPointHook"),
+    "restricted_actions": ("restricted_action", RESTRICTED_ACTIONS, "InvalidRestrictedAction"),
+}
+
+
+def merge_sources(
+    environment: str | Mapping[str, Any] | None,
+    names: Sequence[str],
+    files: Mapping[str, str],
+    parameters: Mapping[str, Any],
+    template: Template,
+) -> tuple[dict[str, Any], list[Problem]]:
+    """The merged sections, and warnings."""
+    given = read(parameters).data if isinstance(parameters, Mapping) else parameters or {}
+    if not isinstance(given, dict):
+        raise TemplateError(Problem(f"The parameters must be a map, not {kind_of(given)}.", kind="HTTPBadRequest"))
+    merger = _Merger(template, files, lenient=bool(given and names))
+    for name in names or [None]:
+        try:
+            if name is not None and name not in files:
+                message = f'The environment file "{name}" is not among the files.'
+                raise TemplateError(Problem(message, hint=suggest(name, files), kind="HTTPBadRequest"))
+            merger.add(_read(environment or {} if name is None else files[name], name))
+        except TemplateError as error:
+            merger.problems += error.problems
+    if merger.problems:
+        raise TemplateError(*merger.problems)
+    merger.merged["parameters"] |= given
+    return merger.merged, merger.warnings
+
+
+def _read(source: str | Mapping[str, Any], name: str | None) -> Document:
+    try:
+        document = read(source, name)
+    except TemplateError as error:
+        reworded = (each.message.replace("parsing template", "parsing environment", 1) for each in error.problems)
+        raise TemplateError(
+            *(replace(each, message=text) for each, text in zip(error.problems, reworded, strict=True))
+        ) from None
+    if problems := list(_check(document)):
+        raise TemplateError(*problems)
+    return document
+
+
+def _check(document: Document) -> Iterator[Problem]:
+    problem = functools.partial(document.problem, kind="HTTPBadRequest")
+    if not isinstance(document.data, dict):
+        yield problem((), "The environment is not a valid YAML mapping data type.")
+        return
+    for section, value in document.data.items():
+        if section not in _SECTIONS:
+            yield problem((section,), f'environment has wrong section "{section}"', suggest(section, _SECTIONS))
+        elif value is None:
+            continue
+        elif not isinstance(value, _SECTIONS[section]):
+            yield problem((section,), f"The section must be {kind_of(_SECTIONS[section]())}, not {kind_of(value)}.")
+        elif section == "resource_registry":
+            yield from _check_registry(document, document.data[section], (section,))
+        elif section == "encrypted_param_names":
+            if not all(isinstance(each, str) for each in document.data[section]):
+                yield problem((section,), "The section must be a list of parameters' names.")
+        elif section == "event_sinks":
+            for index, sink in enumerate(document.data[section]):
+                if not (isinstance(sink, dict) and isinstance(sink.get("type"), str)):
+                    yield problem((section, index), "An event sink must be a map with a type.")
+
+
+def _check_registry(document: Document, entries: dict[str, Any], path: Path) -> Iterator[Problem]:
+    for key, value in entries.items():
+        place = (*path, key)
+        if value is None:
+            continue
+        if key in _WORDS and len(path) > 2:
+            noun, allowed, kind = _WORDS[key]
+            for word in value if isinstance(value, list) else [value]:
+                if word not in allowed:
+                    message = f'Invalid {noun} type "{word}". The types are {", ".join(allowed)}.'
+                    yield document.problem(place, message, suggest(word, allowed), kind)
+        elif isinstance(value, dict) and (len(path) > 1 or key == "resources"):
+            yield from _check_registry(document, value, place)
+        elif len(path) == 2 or place[1:] == ("resources",):
+            yield document.problem(place, f"The entry must be a map, not {kind_of(value)}.")
+        elif not isinstance(value, str) or not value:
+            hint = suggest(key, ["resources", *_WORDS])
+            yield document.problem(place, "The entry must be the name of a type or a template.", hint)
+
+
+class _Merger:
+    def __init__(self, template: Template, files: Mapping[str, str], *, lenient: bool) -> None:
+        self.merged: dict[str, Any] = {section: kind() for section, kind in _SECTIONS.items()}
+        self.problems: list[Problem] = []
+        self.warnings: list[Problem] = []
+        self._template = template
+        self._files = files
+        self._lenient = lenient
+        self._strategies: dict[str, str] = {}
+
+    def add(self, document: Document) -> None:
+        self.warnings += document.warnings
+        sections = {section: value for section, value in document.data.items() if value}
+        strategies = sections.pop("parameter_merge_strategies", {})
+        for name, strategy in strategies.items():
+            if strategy not in _STRATEGIES:
+                message = f"The strategy is ignored: it is not one of {', '.join(_STRATEGIES)}."
+                self.warnings.append(document.problem(("parameter_merge_strategies", name), message))
+        for section, value in sections.items():
+            if section in ("parameters", "parameter_defaults"):
+                self._add_parameters(document, section, strategies)
+            elif section == "resource_registry":
+                old = self.merged[section]
+                old |= {key: entry for key, entry in value.items() if entry is not None or key not in old}
+            else:
+                self.merged[section] += [each for each in value if each not in self.merged[section]]
+
+    def _add_parameters(self, document: Document, section: str, strategies: dict[str, Any]) -> None:
+        old = self.merged[section]
+        # Heat refuses an undeclared parameter only if it is in the first source of values.
+        lenient = section == "parameters" and (self._lenient or bool(old))
+        for name, value in document.data[section].items():
+            path = (section, name)
+            if lenient and name not in self._template.parameters:
+                message = "The template does not declare this parameter, so it is ignored."
+                self.warnings.append(document.problem(path, message))
+                continue
+            if value is None:
+                old.setdefault(name, None)
+                continue
+            fallback = strategies["default"] if strategies.get("default") in _STRATEGIES else "overwrite"
+            strategy = strategies.get(name, self._strategies.get(name))
+            strategy = strategy if strategy in _STRATEGIES else fallback
+            if self._strategies.setdefault(name, strategy) != strategy:
+                message = f"Conflicting merge strategy '{strategy}' for parameter '{name}' in file '{document.name}'."
+                self.problems.append(document.problem(path, message, kind="ConflictingMergeStrategyForParam"))
+            elif strategy == "overwrite" or old.get(name) is None or not (parameter := self._declaration(name)):
+                old[name] = value
+            else:
+                try:
+                    old[name] = _merge(parameter, old[name], value, deep=strategy == "deep_merge")
+                except ValueError as error:
+                    message = f"Invalid merge strategy '{strategy}' for parameter '{name}': {error}"
+                    self.problems.append(document.problem(path, message, kind="InvalidMergeStrategyForParam"))
+
+    def _declaration(self, name: str) -> Parameter | None:
+        return self._template.parameters.get(name) or self._nested_parameters.get(name)
+
+    @functools.cached_property
+    def _nested_parameters(self) -> dict[str, Parameter]:
+        found: dict[str, Parameter] = {}
+        for text in self._files.values():
+            if isinstance(text, str) and any(key in text for key in VERSION_KEYS):
+                with contextlib.suppress(TemplateError):  # It is reported where the file is used as a template.
+                    found |= parse_template(text).parameters
+        return found
+
+
+def _merge(parameter: Parameter, old: Any, new: Any, *, deep: bool) -> Any:
+    if parameter.type == "boolean":
+        raise ValueError("booleans cannot be merged.")
+    if parameter.type == "comma_delimited_list" and isinstance(old, str) and isinstance(new, str):
+        return f"{old},{new}" if old else new
+    old, new = parameter.convert(old), parameter.convert(new)
+    if parameter.type == "number":
+        try:
+            return to_number(old) + to_number(new)
+        except OverflowError:
+            raise ValueError("the sum is too large.") from None
+    if parameter.type != "json":
+        return old + new
+    if not old:
+        return new
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        raise ValueError("of JSON values, only maps can be merged.")
+    return _merge_maps(old, new, deep)
+
+
+def _merge_maps(old: dict[str, Any], new: dict[str, Any], deep: bool) -> dict[str, Any]:
+    result = dict(old)
+    for key, value in new.items():
+        before = old.get(key)
+        if deep and before and isinstance(value, dict) and isinstance(before, dict):
+            result[key] = _merge_maps(before, value, deep)
+        elif deep and isinstance(value, list | str) and type(before) is type(value):
+            result[key] = old[key] + value
+        elif value is not None:
+            result[key] = value
+    return result

@@ -1,0 +1,58 @@
+"""Users' regular expressions, run with a time limit."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any
+
+TIMEOUT = 1.0
+_MAX_LENGTH = 20_000
+_MAX_UNROLLED = 200_000
+_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{\s*(\d+)[\s,\d]*\}|.", re.DOTALL)
+
+
+@functools.lru_cache(maxsize=64)
+def compile_pattern(pattern: str, flags: int = 0) -> Any:
+    """Raises ValueError. Give `timeout=TIMEOUT` to each method of the result."""
+    import regex
+
+    if len(pattern) > _MAX_LENGTH or _unrolled_length(pattern) > _MAX_UNROLLED:
+        raise ValueError("the pattern is too long, or its repeat counts are too large")
+    try:
+        return regex.compile(pattern, flags | regex.VERSION0, cache_pattern=False)
+    except Exception as error:  # Besides its own error, the library lets several of Python's through.
+        raise ValueError(str(error)) from None
+
+
+def matches_whole(pattern: str, text: str) -> bool:
+    """Heat's rule: the first match from the start must reach the end. Raises ValueError if it takes too long."""
+    try:
+        match = compile_pattern(pattern).match(text, timeout=TIMEOUT)
+    except (TimeoutError, MemoryError):
+        raise ValueError(f'Matching the pattern "{pattern}" took longer than the limit of {TIMEOUT:g} s') from None
+    return match is not None and match.end() == len(text)
+
+
+def _unrolled_length(pattern: str) -> int:
+    """The library writes counted repeats out when it compiles, and no time limit covers that."""
+    if "#" in pattern and "(?" in pattern:  # Comments can hide brackets, so assume that every count nests.
+        product = 1
+        for count in re.findall(r"\{\s*(\d+)", pattern):
+            product = min(product * max(int(count[:10]), 1), _MAX_UNROLLED + 1)
+        if re.search(r"\(\?(#|[a-zA-Z0-9]*x)", pattern):
+            return product * len(pattern)
+    groups, last = [0], 0
+    for token in _TOKEN.finditer(pattern):
+        if token[1]:
+            grown = last * max(int(token[1][:10]), 1)
+            groups[-1] += grown - last
+            last = grown
+        elif token[0] == "(":
+            groups.append(0)
+        elif not token[0].isspace():
+            last = groups.pop() + 1 if token[0] == ")" and len(groups) > 1 else 1
+            groups[-1] += last
+        if groups[-1] > _MAX_UNROLLED:
+            break
+    return sum(groups)

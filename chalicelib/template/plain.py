@@ -1,0 +1,87 @@
+"""Turns what a parser or a caller gives into bounded values that JSON can hold."""
+
+from __future__ import annotations
+
+import datetime
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from chalicelib.template.unknown import UNKNOWN
+from chalicelib.template.values import ITEM_SIZE, MAX_DEPTH, MAX_SIZE, key_text
+
+_MAX_INTEGER_BITS = 4096
+
+
+class NotPlain(ValueError):
+    """The message never holds the value."""
+
+
+class TooLarge(NotPlain):
+    pass
+
+
+class Copier:
+    """Copies values against one allowance, so that shared parts count each time they appear."""
+
+    def __init__(self) -> None:
+        self._left = MAX_SIZE
+
+    def copy(self, value: Any, depth: int = 0) -> Any:
+        self._left -= ITEM_SIZE + (len(value) if isinstance(value, str) else 0)
+        if self._left < 0:
+            raise TooLarge(f"The data expands to more than the limit of {MAX_SIZE} bytes.")
+        if isinstance(value, str):
+            return value if value.isascii() else _encodable(value)
+        if not isinstance(value, Mapping | list | tuple):
+            return _scalar(value)
+        check_depth(depth)
+        if isinstance(value, Mapping):
+            return {self._key(key): self.copy(item, depth + 1) for key, item in value.items()}
+        return [self.copy(item, depth + 1) for item in value]
+
+    def _key(self, key: Any) -> str:
+        if key is UNKNOWN or isinstance(key, Mapping | tuple):
+            raise NotPlain("A key must be a string, a number or a boolean.")
+        return key_text(self.copy(key))
+
+
+def plain(value: Any) -> Any:
+    return Copier().copy(value)
+
+
+def from_json(text: str) -> Any:
+    try:
+        return plain(json.loads(text))
+    except RecursionError:
+        raise _too_deep() from None
+
+
+def check_depth(depth: int) -> None:
+    if depth >= MAX_DEPTH:
+        raise _too_deep()
+
+
+def _too_deep() -> TooLarge:
+    return TooLarge(f"The data is nested more deeply than the limit of {MAX_DEPTH} levels.")
+
+
+def _encodable(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise NotPlain("The text holds half of a surrogate pair, which is not a Unicode character.") from None
+    return text
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        raise NotPlain("JSON cannot hold an infinite or undefined number. Put it in quotes to keep it as text.")
+    if isinstance(value, int) and value.bit_length() > _MAX_INTEGER_BITS:
+        raise NotPlain("The number is too long. Put it in quotes to keep it as text.")
+    if value is None or value is UNKNOWN or isinstance(value, int | float):
+        return value
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    raise NotPlain(f"JSON cannot hold a value of type {type(value).__name__}.")
