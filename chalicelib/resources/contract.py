@@ -119,6 +119,7 @@ class ResourceType:
     admin_only: ClassVar[bool] = False
     hidden: ClassVar[bool] = False  # It works, but is not listed.
     local: ClassVar[bool] = False  # Its steps need neither the cloud nor records, and run in the planner.
+    predictable: ClassVar[bool] = False  # Local, with attributes that follow from its properties: a preview runs it.
     unattended: ClassVar[bool] = False  # It starts work long after the request, and so needs a lasting credential.
     holds_data: ClassVar[bool] = False  # Replacing it loses something.
     takes_signals: ClassVar[bool] = False
@@ -176,6 +177,9 @@ class ResourceType:
     def on_signal(self, ctx: Context, body: Any) -> Signalled:
         """Note the signal in `ctx.signals`. Steps that are waiting for it are then called again."""
         raise BadSignal(f"Resource {ctx.name} does not support signals")
+
+    def aborted(self, ctx: Context) -> None:
+        """The engine gave up on an unfinished action. Publish whatever should now say so."""
 
     def export(self, ctx: Context) -> dict[str, str]:
         """`resource_data`, as Heat writes it when it abandons a stack."""
@@ -253,7 +257,10 @@ class NestedType(ResourceType):
     local = True
 
     def next_child(self, ctx: Context) -> Child:
-        """Called when a create, an update or a resize begins, and again after each child that said `more`."""
+        """Called when a create, an update or a resize begins, and again after each child that said `more`.
+
+        In an ADOPT, `ctx.given` is the nested stack's whole export, with its `template` and `resources`.
+        """
         raise NotImplementedError
 
     def resize(self, ctx: Context, command: Resize) -> str | None:

@@ -1,0 +1,39 @@
+"""Make sure that a driver will look at a root's inbox. Call this after writing to it."""
+
+from __future__ import annotations
+
+import json
+
+from botocore.exceptions import ClientError
+
+from chalicelib.settings import settings
+from chalicelib.store import aws, leases
+
+_WAIT_IS_OVER = ("TaskTimedOut", "TaskDoesNotExist", "InvalidToken")
+
+
+def wake(root: str) -> None:
+    # A driver that is neither parked nor gone reads the inbox again before it becomes either.
+    if not take_over(root) and (token := leases.token(root)):
+        end_wait(token)
+
+
+def take_over(root: str, *, force: bool = False) -> bool:
+    """Start a new driver if the root has none, or with `force` even if it has."""
+    epoch = leases.acquire(root, force=force)
+    if epoch is None:
+        return False
+    aws.client("stepfunctions").start_execution(
+        stateMachineArn=settings().state_machine,
+        name=f"{root}-{epoch}",
+        input=json.dumps({"root": root, "epoch": epoch, "history": 0}),
+    )
+    return True
+
+
+def end_wait(token: str) -> None:
+    try:
+        aws.client("stepfunctions").send_task_success(taskToken=token, output="{}")
+    except ClientError as error:
+        if error.response["Error"]["Code"] not in _WAIT_IS_OVER:
+            raise

@@ -1,0 +1,124 @@
+"""One round of planning: the tree as it changes, and those changes cut into transactions.
+
+A cut falls only where a rule calls `checkpoint`, between transitions. So whichever transaction is the last to be
+written, what is stored is a state that the rules can carry on from.
+"""
+
+from __future__ import annotations
+
+import json
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from chalicelib import codec
+from chalicelib.engine.model import Entity, Event, Stack, Version
+from chalicelib.engine.tree import Tree
+from chalicelib.resources.context import Record
+
+if TYPE_CHECKING:
+    from chalicelib.engine.report import Report
+
+# A transaction takes 100 items. The rest is room for the head, the events and the transition that crosses the line.
+FULL = 80
+MAX_EVENTS = 400
+MAX_COMMITS = 60
+
+
+@dataclass
+class Commit:
+    entities: dict[tuple[str, str], str | None] = field(default_factory=dict)  # (kind, id) -> JSON, or None to delete.
+    records: dict[tuple[str, str], dict[str, Any] | None] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    consumed: list[str] = field(default_factory=list)
+    new_stacks: list[str] = field(default_factory=list)
+    dropped_sources: list[str] = field(default_factory=list)
+    final: bool = False  # It holds only if no newer request has been stored.
+    deleted: bool = False  # The root is gone, and its name is free.
+
+
+class RoundFull(BaseException):
+    """Enough for one invocation. Not an Exception, so that no rule mistakes it for a resource's failure."""
+
+
+class Round:
+    def __init__(
+        self, tree: Tree, now: float, advance: Callable[[Round, Stack], None], report: Report | None = None
+    ) -> None:
+        self.tree = tree
+        self.now = now
+        self.report = report  # Set in a dry run, where actions end at once and nothing is written.
+        self.advance = advance  # Lets a resource move its nested stack along without importing the stack's rules.
+        self.commits: list[Commit] = []
+        self.commit = Commit()
+        self.progress = 0  # Rises with every change.
+        self.errands: dict[str, None] = {}  # The look-ups that something is waiting for, in order.
+        self._dirty: dict[tuple[str, str], Entity | None] = {}
+        self._new: set[tuple[str, str]] = set()
+        self._removed_stacks = 0
+
+    def new_id(self) -> str:
+        return str(uuid.uuid4())
+
+    def add(self, entity: Entity) -> None:
+        self.tree.add(entity)
+        self._new.add(_key(entity))
+        if isinstance(entity, Stack) and entity.parent:
+            self.commit.new_stacks.append(entity.id)
+        self.touch(entity)
+
+    def touch(self, entity: Entity) -> None:
+        if isinstance(entity, Version):
+            self.tree.index(entity)
+        self._dirty[_key(entity)] = entity
+        self.progress += 1
+
+    def remove(self, entity: Entity) -> None:
+        self.tree.remove(entity)
+        self.progress += 1
+        key = _key(entity)
+        if key not in self._new:
+            self._dirty[key] = None
+            self._removed_stacks += isinstance(entity, Stack)
+            return
+        del self._dirty[key]
+        if entity.id in self.commit.new_stacks:
+            self.commit.new_stacks.remove(entity.id)
+
+    def publish(self, version: Version, record: Record) -> None:
+        self.commit.records[record.kind, record.key] = record.body
+        others = [each for each in version.records if each != [record.kind, record.key]]
+        version.records = others if record.body is None else [*others, [record.kind, record.key]]
+
+    def event(self, stack: Stack, action: str, status: str, reason: str, version: Version | None = None) -> None:
+        if self.report:
+            return
+        self.tree.last_event += 1
+        event = Event(self.tree.last_event, self.now, stack.id, stack.name, stack.depth, action, status, reason)
+        if stack.depth > 1:
+            event.ancestors = [each.id for each in self.tree.lineage(stack)][-2:0:-1]
+        if version:
+            event.resource, event.type, event.version = version.name, version.type, version.id
+            event.physical_id = version.physical_id
+        self.commit.events.append(event)
+
+    def checkpoint(self) -> None:
+        commit = self.commit
+        size = len(self._dirty) + self._removed_stacks + len(commit.records) + len(commit.consumed)
+        if self.report or (size + len(commit.new_stacks) < FULL and len(commit.events) < MAX_EVENTS):
+            return
+        self.cut()
+        if len(self.commits) >= MAX_COMMITS:
+            raise RoundFull
+
+    def cut(self) -> None:
+        for key, entity in self._dirty.items():
+            self.commit.entities[key] = entity and json.dumps(entity, default=codec.encode, separators=(",", ":"))
+        if self.commit != Commit():
+            self.commits.append(self.commit)
+        self.commit, self._dirty, self._new, self._removed_stacks = Commit(), {}, set(), 0
+
+
+def _key(entity: Entity) -> tuple[str, str]:
+    return type(entity).__name__, entity.id

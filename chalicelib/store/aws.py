@@ -1,0 +1,17 @@
+"""boto3 clients, made once and only when needed."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from typing import Any
+
+_lock = threading.Lock()
+
+
+@functools.cache
+def client(service: str) -> Any:
+    import boto3
+
+    with _lock:  # boto3's default session is not safe to share while it makes a client.
+        return boto3.client(service)

@@ -1,0 +1,50 @@
+"""A root's events, stored a commit's worth to an item."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from chalicelib import codec
+from chalicelib.engine.model import Event
+from chalicelib.store import items, sealing
+from chalicelib.store.items import Item
+
+
+def page(root: str, events: list[Event]) -> Item:
+    return sealing.seal(f"events#{root}", _key(events[-1].seq), events, number=events[0].seq)
+
+
+def event_id(root: str, seq: int) -> str:
+    """Shaped like a UUID, and ending in the number, so a marker needs no look-up."""
+    return f"{root[:24]}{seq:012x}"
+
+
+def seq_of(root: str, event: str) -> int | None:
+    match = re.fullmatch(re.escape(root[:24]) + "([0-9a-f]{12})", event)
+    return int(match[1], 16) if match else None
+
+
+def read(root: str, *, newest_first: bool, after: int | None = None) -> Iterator[Event]:
+    """The events that follow number `after` in the given direction. Pages are read as they are needed."""
+    pk = f"events#{root}"
+    condition = None
+    if after is not None and newest_first:
+        holding = next(items.query(pk, Item.sk >= _key(after), limit=1), None)
+        condition = Item.sk <= holding.sk if holding else None
+    elif after is not None:
+        condition = Item.sk > _key(after)
+    for each in items.query(pk, condition, scan_index_forward=not newest_first, page_size=20):
+        for held in sealing.unseal(each)[:: -1 if newest_first else 1]:
+            if after is None or (held["seq"] < after if newest_first else held["seq"] > after):
+                yield codec.decode(Event, held)
+
+
+def trim(root: str, before: int) -> None:
+    with Item.batch_write() as batch:
+        for each in items.query(f"events#{root}", Item.sk < _key(before)):
+            batch.delete(each)
+
+
+def _key(seq: int) -> str:
+    return f"{seq:016d}"

@@ -1,0 +1,70 @@
+"""Who drives a root. The head's epoch names the execution, and its seq counts the commits."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from chalicelib import codec
+from chalicelib.engine.model import Wanted
+from chalicelib.store import items, sealing
+from chalicelib.store.items import Item
+
+# Longer than a round of `act` and the `plan` after it. Taking over too early is safe, as commits are fenced.
+LEASE = 180
+
+
+@dataclass
+class Head:
+    epoch: int
+    seq: int
+    last_event: int
+
+
+def read(root: str) -> tuple[Head, Wanted] | None:
+    found = {each.sk: each for each in items.query(f"control#{root}")}
+    if "head" not in found or "wanted" not in found:
+        return None
+    head = found["head"]
+    wanted = codec.decode(Wanted, sealing.unseal(found["wanted"]))
+    return Head(int(head.epoch), int(head.seq), int(head.number)), wanted
+
+
+def head_item(root: str) -> Item:
+    return Item(f"control#{root}", "head")
+
+
+def renewal(root: str, seconds: float = LEASE) -> list[Any]:
+    until = time.time() + seconds
+    return [Item.lease.set(until), Item.shard.set(items.shard("lease", root)), Item.due.set(until)]
+
+
+def surrender(root: str, purge_at: float | None) -> list[Any]:
+    if purge_at is None:
+        return [Item.lease.remove(), Item.shard.remove(), Item.due.remove()]
+    return [Item.lease.remove(), Item.shard.set(items.shard("purge", root)), Item.due.set(purge_at)]
+
+
+def acquire(root: str, *, force: bool = False) -> int | None:
+    """The next epoch, if no driver holds the lease. It fences out every earlier one."""
+    free = Item.lease.does_not_exist() | (Item.lease < time.time())
+    condition = Item.pk.exists() if force else Item.pk.exists() & free
+    head = head_item(root)
+    won = items.conditionally(lambda: head.update([Item.epoch.add(1), *renewal(root)], condition))
+    return int(head.epoch) if won else None
+
+
+def renew(root: str, epoch: int, seconds: float = LEASE) -> bool:
+    return items.conditionally(lambda: head_item(root).update(renewal(root, seconds), Item.epoch == epoch))
+
+
+def put_token(root: str, epoch: int, token: str) -> None:
+    item = Item(f"control#{root}", "token", text=token, epoch=epoch)
+    items.conditionally(lambda: item.save(Item.pk.does_not_exist() | (Item.epoch <= epoch)))
+
+
+def token(root: str) -> str | None:
+    """The task token of the newest wait. That wait may be over."""
+    item = items.get(f"control#{root}", "token")
+    return item.text if item else None
