@@ -1,0 +1,152 @@
+"""Who a caller is, by Keystone's word. It uses plain HTTP, because the SDK is slow to load."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+import re
+import threading
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import urllib3
+
+from chalicelib.cloud import errors
+from chalicelib.cloud.credential import Credential
+from chalicelib.settings import settings
+
+CACHE_SECONDS = 60
+CACHE_SIZE = 1000
+TIMEOUT = 12
+WRITING_ROLES = frozenset({"member", "_member_", "manager", "admin", "heat_stack_owner"})
+_TOKEN = re.compile(r"[!-~]{1,8192}")
+
+
+@dataclass(frozen=True)
+class Caller:
+    token: str = field(repr=False)
+    user: str
+    user_name: str
+    project: str  # Empty unless the token is scoped to one.
+    roles: tuple[str, ...]
+    expires: float
+    is_admin: bool = False
+    restricted: bool = False  # Keystone lets this login delegate nothing.
+    application: str = ""  # The application credential that it logged in with.
+    access_rules: list[dict[str, str]] | None = None
+    catalog: list[dict[str, Any]] = field(default_factory=list, repr=False)
+
+    @property
+    def can_write(self) -> bool:
+        return any(role.lower() in WRITING_ROLES for role in self.roles)
+
+    @property
+    def credential(self) -> Credential:
+        return Credential("token", self.token, user=self.user)
+
+
+_cache: dict[bytes, tuple[float, dict[str, Any]]] = {}
+_lock = threading.Lock()
+
+
+def keystone(
+    method: str, path: str, headers: dict[str, str] | None = None, body: Any = None
+) -> urllib3.BaseHTTPResponse:
+    """One call to the configured Keystone, whatever its status. `body` is JSON, as text or as a value."""
+    config = settings()
+    url = config.auth_url.rstrip("/").removesuffix("/v3") + "/v3" + path
+    content = body if isinstance(body, str | None) else json.dumps(body)
+    sent = {"Accept": "application/json", **({"Content-Type": "application/json"} if content else {})}
+    # A kept connection may have been closed, so what is safe to repeat is tried twice.
+    retries = urllib3.Retry(1, redirect=False, respect_retry_after_header=False)
+    try:
+        return _pool(config.ca_bundle).request(
+            method,
+            url,
+            body=content.encode() if content else None,
+            headers=sent | (headers or {}),
+            redirect=False,
+            retries=retries,
+        )
+    except urllib3.exceptions.HTTPError as error:
+        cause = type(getattr(error, "reason", None) or error).__name__
+        raise errors.Unavailable(f"Keystone did not answer ({cause}).") from None
+
+
+def document(reply: urllib3.BaseHTTPResponse, key: str) -> Any:
+    try:
+        return json.loads(reply.data)[key]
+    except (ValueError, KeyError, TypeError):
+        raise errors.Unavailable(f"Keystone's answer (HTTP {reply.status}) is not in Keystone's format.") from None
+
+
+def validate(token: str) -> Caller:
+    """Raises Unauthorized or Unavailable. A token validates itself, so Latent needs no account."""
+    if not _TOKEN.fullmatch(token):
+        raise errors.Unauthorized("The token is malformed.", 401)
+    key = hashlib.sha256(f"{settings().auth_url} {token}".encode()).digest()
+    now = time.time()
+    until, body = _cache.get(key, (0.0, {}))
+    if now < until:
+        return _caller(token, body)
+    headers = {"X-Auth-Token": token, "X-Subject-Token": token, "OpenStack-Identity-Access-Rules": "1.0"}
+    body = _token(keystone("GET", "/auth/tokens", headers))
+    caller = _caller(token, body)
+    with _lock:
+        if len(_cache) >= CACHE_SIZE:
+            del _cache[next(iter(_cache))]
+        _cache[key] = (min(now + CACHE_SECONDS, caller.expires), body)
+    return caller
+
+
+def log_in(credential: Credential) -> Caller:
+    """Ask Keystone afresh whether a stored credential works. Raises Unauthorized or Unavailable."""
+    if credential.kind == "token":
+        return validate(credential.secret)
+    if credential.kind == "trust":
+        user = {"id": settings().trustee_id, "password": settings().trustee_password}
+        identity = {"methods": ["password"], "password": {"user": user}}
+        auth: dict[str, Any] = {"identity": identity, "scope": {"OS-TRUST:trust": {"id": credential.id}}}
+    else:
+        secret = {"id": credential.id, "secret": credential.secret}
+        auth = {"identity": {"methods": ["application_credential"], "application_credential": secret}}
+    reply = keystone("POST", "/auth/tokens", body={"auth": auth})
+    return _caller(reply.headers.get("X-Subject-Token", ""), _token(reply))
+
+
+def _token(reply: urllib3.BaseHTTPResponse) -> dict[str, Any]:
+    if reply.status in (400, 401, 403, 404):
+        raise errors.Unauthorized("Keystone refused the credential.", 401)
+    if reply.status not in (200, 201):
+        raise errors.Unavailable(f"Keystone answered {reply.status}.", reply.status)
+    body: dict[str, Any] = document(reply, "token")
+    return body
+
+
+def _caller(token: str, body: dict[str, Any]) -> Caller:
+    roles = tuple(role["name"] for role in body.get("roles") or ())
+    application = body.get("application_credential") or {}
+    expires = datetime.fromisoformat(body["expires_at"])
+    # An admin of one domain is not the cloud's, nor is one outside the admin project, where the cloud names one.
+    wide = ("project" in body and body.get("is_admin_project", True)) or "system" in body
+    return Caller(
+        token,
+        body["user"]["id"],
+        body["user"].get("name", ""),
+        (body.get("project") or {}).get("id", ""),
+        roles,
+        expires.replace(tzinfo=expires.tzinfo or UTC).timestamp(),
+        is_admin=wide and "admin" in map(str.lower, roles),
+        restricted=bool(application.get("restricted")) or "OS-TRUST:trust" in body,
+        application=application.get("id", ""),
+        access_rules=application.get("access_rules"),
+        catalog=body.get("catalog") or [],
+    )
+
+
+@functools.cache
+def _pool(ca_bundle: str) -> urllib3.PoolManager:
+    return urllib3.PoolManager(maxsize=16, timeout=TIMEOUT, ca_certs=ca_bundle or None)
