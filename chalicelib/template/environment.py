@@ -91,7 +91,7 @@ class Environment:
         return Mapped(name, is_template_name(name))
 
     def child(self, resource_name: str, type_name: str | None = None) -> Environment:
-        """Without the entry that led to the nested template, so that the template can wrap the type that it replaces."""
+        """Leaves out the entry that led to the nested template, which can thus wrap the type that it replaces."""
         types = self.types
         if type_name is not None and types:
             *before, last = self._trail(type_name, resource_name)

@@ -10,7 +10,7 @@ from typing import Any, cast
 from chalicelib.template.expressions import CHOICES, Call
 from chalicelib.template.functions.base import Refusal, WrongArguments, check_size
 from chalicelib.template.paths import select, select_parameter
-from chalicelib.template.problems import Path, TemplateError, dotted, suggest
+from chalicelib.template.problems import Path, Problem, TemplateError, dotted, suggest
 from chalicelib.template.scope import FacadePart, Scope
 from chalicelib.template.syntax import CFN_FACADE_PARTS, FUNCTIONS
 from chalicelib.template.template import Template
@@ -21,6 +21,7 @@ Truth = bool | Unknown
 
 _MAX_WORK = 4 * MAX_SIZE  # The sizes of all the results on the way to one value.
 _MAX_SECONDS = 10  # Of processor time in the functions, for one value.
+_MAX_CONDITION_DEPTH = 50
 _MAX_HINTS = 50  # Each costs a pass over all the names.
 _LEFT_OUT = object()  # What a two-argument `if` gives when its condition is false.
 
@@ -49,6 +50,7 @@ class Evaluator:
         self._hints = 0
         self._hidden_reads = 0
         self._open_conditions: list[str] = []
+        self._broken_conditions: dict[str, tuple[Problem, ...]] = {}
 
     def resolve(self, expression: Any) -> Any:
         try:
@@ -158,8 +160,14 @@ class Evaluator:
         written, known = self._facts.template.conditions, self._facts.conditions
         if not isinstance(value, str) or value not in written:
             raise Refusal('Invalid condition "{}"', value, hint=self._suggest(value, written))
+        if value in self._broken_conditions:
+            raise TemplateError(*self._broken_conditions[value])
         if value not in known:
-            known[value] = self._condition(value)
+            try:
+                known[value] = self._condition(value)
+            except TemplateError as error:
+                self._broken_conditions[value] = error.problems
+                raise
         return known[value]
 
     def _condition(self, name: str) -> Truth:
@@ -168,6 +176,9 @@ class Evaluator:
             raise TemplateError(
                 self._problem(("conditions", name), f'Circular definition for condition "{name}": {ring}')
             )
+        if len(self._open_conditions) >= _MAX_CONDITION_DEPTH:
+            message = f"Conditions are nested too deeply: the limit is {_MAX_CONDITION_DEPTH} levels."
+            raise TemplateError(self._problem(("conditions", name), message))
         reads = self._hidden_reads
         self._open_conditions.append(name)
         try:

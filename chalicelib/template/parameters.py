@@ -76,9 +76,10 @@ class Parameter:
             "NoEcho": "true" if self.hidden else "false",
             "Label": self.label or self.name,
         }
-        default = self.default if default is None else default
         if default is not None:
             entry["Default"] = MASK if self.hidden else default
+        elif self.default is not None:
+            entry["Default"] = self.default  # Part of the template's text, so never a secret.
         if value:
             entry["Value"] = MASK if self.hidden else value
         if self.tags:

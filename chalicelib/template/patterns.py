@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 from typing import Any
 
 TIMEOUT = 1.0
 _MAX_LENGTH = 20_000
 _MAX_UNROLLED = 200_000
-_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{\s*(\d+)[\s,\d]*\}|.", re.DOTALL)
+_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(\d+)(?:,\d*)?\}|.", re.DOTALL)
+_MISLEADING = re.compile(r"\(\?(#|[a-zA-Z0-9]*[xV])|\[:\^?\w+:\]")  # Comments, verbose mode and nested sets.
 
 
 @functools.lru_cache(maxsize=64)
@@ -36,12 +38,9 @@ def matches_whole(pattern: str, text: str) -> bool:
 
 def _unrolled_length(pattern: str) -> int:
     """The library writes counted repeats out when it compiles, and no time limit covers that."""
-    if "#" in pattern and "(?" in pattern:  # Comments can hide brackets, so assume that every count nests.
-        product = 1
-        for count in re.findall(r"\{\s*(\d+)", pattern):
-            product = min(product * max(int(count[:10]), 1), _MAX_UNROLLED + 1)
-        if re.search(r"\(\?(#|[a-zA-Z0-9]*x)", pattern):
-            return product * len(pattern)
+    if _MISLEADING.search(pattern):  # The brackets cannot be trusted, so assume that every count nests.
+        counts = (re.sub(r"\s|#.*", "", count)[:10] for count in re.findall(r"\{((?:[\d\s]|#.*)+)", pattern))
+        return math.prod(max(int(count or 1), 1) for count in counts)
     groups, last = [0], 0
     for token in _TOKEN.finditer(pattern):
         if token[1]:
@@ -50,7 +49,7 @@ def _unrolled_length(pattern: str) -> int:
             last = grown
         elif token[0] == "(":
             groups.append(0)
-        elif not token[0].isspace():
+        else:
             last = groups.pop() + 1 if token[0] == ")" and len(groups) > 1 else 1
             groups[-1] += last
         if groups[-1] > _MAX_UNROLLED:

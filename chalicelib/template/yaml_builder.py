@@ -43,8 +43,9 @@ class YamlBuilder:
                 return None
             value = self._value(self._next(), ())
             self._next()
-            if not isinstance(self._next(), yaml.StreamEndEvent):
-                raise NotPlain('A second document starts here. Remove the "---" or split the file.')
+            while not isinstance(event := self._next(), yaml.StreamEndEvent):
+                if isinstance(event, yaml.NodeEvent) and getattr(event, "value", None) != "":
+                    raise NotPlain('A second document starts here. Remove the "---" or split the file.')
             return value
         finally:
             self._loader.dispose()

@@ -1,18 +1,68 @@
-"""Runs the yaql library within limits of time and memory."""
+"""Runs the yaql library within limits of time and memory.
+
+The library limits the length of a collection and the shallow size of a value, after it has been computed. So each of
+its functions is wrapped here, to watch the clock, to measure results in depth, to refuse the single steps that would
+be too large, and to run regular expressions with a time limit.
+"""
 
 from __future__ import annotations
 
 import functools
+import re
 import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import yaql
 
 from chalicelib.template.functions.base import Refusal
+from chalicelib.template.patterns import TIMEOUT, compile_pattern
 from chalicelib.template.plain import plain
+from chalicelib.template.values import ITEM_SIZE, MAX_SIZE
 
-_OPTIONS = {"yaql.limitIterators": 200, "yaql.memoryQuota": 10_000, "yaql.convertSetsToLists": True}
-_parsing = threading.Lock()  # The parser keeps its state in itself.
+MAX_SECONDS = 3.0  # Of processor time, for one query.
+_MAX_BYTES = 10_000
+_MAX_EXPRESSION = 50_000
+_OPTIONS = {"yaql.limitIterators": 200, "yaql.memoryQuota": _MAX_BYTES, "yaql.convertSetsToLists": True}
+_REGEX_MODULE = "yaql.standard_library.regex"
+
+_library = threading.Lock()  # The parser keeps its state in itself.
+_running = threading.local()
+
+
+class _Exceeded(Exception):
+    pass
+
+
+def parse(expression: str) -> Any:
+    if len(expression) > _MAX_EXPRESSION:
+        raise Refusal(f"The expression is longer than the limit of {_MAX_EXPRESSION} characters.")
+    try:
+        return _parse(expression)
+    except Exception as error:
+        raise Refusal("Bad expression {}.", error) from None
+
+
+def run(statement: Any, data: Any) -> Any:
+    context = _context().create_child_context()
+    _running.meter = _Meter()
+    try:
+        return plain(statement.evaluate({"data": data}, context))
+    except (_Exceeded, TimeoutError) as error:
+        raise Refusal(f"The query was stopped: {error}.", kind="RequestLimitExceeded") from None
+    except KeyError as error:
+        raise Refusal("The query failed: there is no key {}.", error) from None
+    except Exception as error:  # A query can reach any of Python's own errors.
+        raise Refusal("The query failed: {}", str(error) or type(error).__name__) from None
+    finally:
+        del _running.meter
+
+
+@functools.lru_cache(maxsize=128)
+def _parse(expression: str) -> Any:
+    with _library:
+        return _engine()(expression)
 
 
 @functools.cache
@@ -22,19 +72,141 @@ def _engine() -> Any:
 
 @functools.cache
 def _context() -> Any:
-    return yaql.create_context()
+    # Without `yaqlized`, no operator reaches a Python object's attributes.
+    context = layer = yaql.create_context(yaqlized=False)
+    while layer is not None:
+        for overloads in layer._functions.values():
+            for definition in overloads:
+                definition.payload = _metered(definition.payload)
+        layer = layer.parent
+    return context
 
 
-def parse(expression: str) -> Any:
-    try:
-        with _parsing:
-            return _engine()(expression)
-    except Exception as error:
-        raise Refusal("Bad expression {}.", error) from None
+class _Meter:
+    def __init__(self) -> None:
+        self._deadline = time.thread_time() + MAX_SECONDS
+        self._sizes: dict[int, tuple[int, Any]] = {}  # Holding the value keeps its id from being used again.
+
+    def check(self, value: Any) -> None:
+        if time.thread_time() > self._deadline:
+            raise _Exceeded(f"it ran for more than the limit of {MAX_SECONDS:g} s")
+        if len(self._sizes) > 5000:
+            self._sizes.clear()
+        _allow(self._size(value) <= MAX_SIZE)
+
+    def _size(self, value: Any) -> int:
+        """A shared part counts each time it appears, but is measured once."""
+        if isinstance(value, str):
+            return ITEM_SIZE + len(value)
+        if not isinstance(value, tuple | list | Mapping | frozenset | set):
+            return ITEM_SIZE
+        if id(value) not in self._sizes:
+            items = [*value, *value.values()] if isinstance(value, Mapping) else value
+            self._sizes[id(value)] = ITEM_SIZE + sum(map(self._size, items)), value
+        return self._sizes[id(value)][0]
+
+    def watch(self, items: Iterator[Any]) -> Iterator[Any]:
+        for item in items:
+            self.check(item)
+            yield item
 
 
-def run(statement: Any, data: Any) -> Any:
-    try:
-        return plain(statement.evaluate({"data": data}, _context().create_child_context()))
-    except Exception as error:  # A query can reach any of Python's own errors.
-        raise Refusal("The query failed: {}", str(error) or type(error).__name__) from None
+def _metered(payload: Callable[..., Any]) -> Callable[..., Any]:
+    name = payload.__name__
+    guard = _GUARDS.get(name) if payload.__module__ != _REGEX_MODULE else None
+    if payload.__module__ == _REGEX_MODULE and name != "is_regex":
+        payload = _SEARCHES.get(name) or _with_timed_patterns(payload)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        meter: _Meter = _running.meter
+        if guard:
+            _allow(guard(*args, **kwargs))
+        result = payload(*args, **kwargs)
+        meter.check(result)
+        return meter.watch(result) if isinstance(result, Iterator) and iter(result) is result else result
+
+    return call
+
+
+def _allow(small_enough: bool) -> None:
+    if not small_enough:
+        raise _Exceeded("a value would be larger than the limit")
+
+
+def _small_power(base: Any, exponent: Any, modulus: Any = None) -> bool:
+    if not (isinstance(base, int) and isinstance(exponent, int)):
+        return True
+    if isinstance(modulus, int):
+        return max(exponent.bit_length(), modulus.bit_length()) <= 4096
+    return (base.bit_length() - 1) * exponent <= 8 * _MAX_BYTES
+
+
+def _small_replacements(string: str, to_text: Callable[[Any], str], replacements: Any, count: int = -1) -> bool:
+    for old, new in replacements.items():
+        old, new = to_text(old), to_text(new)
+        if string.count(old) * len(new) > MAX_SIZE:
+            return False
+        string = string.replace(old, new, count)
+        _running.meter.check(string)
+    return True
+
+
+# By the names of the library's Python functions. Each tells whether the step may be taken.
+_GUARDS: dict[str, Callable[..., bool]] = {
+    "pow_": _small_power,
+    "shift_bits_left": lambda value, bits: bits <= 8 * _MAX_BYTES,
+    "round_": lambda number, digits=0: abs(digits) <= _MAX_BYTES,
+    "list_by_int": lambda items, times, engine: len(items) * times <= _MAX_BYTES,
+    "int_by_list": lambda times, items, engine: len(items) * times <= _MAX_BYTES,
+    "replace": lambda *args: not isinstance(args[0], str) or args[0].count(args[1]) * len(args[2]) <= MAX_SIZE,
+    "replace_with_dict": _small_replacements,
+}
+
+
+class _TimedPattern:
+    """The methods of `re.Pattern` that the library uses."""
+
+    def __init__(self, pattern: str, flags: int = 0) -> None:
+        self._pattern = compile_pattern(pattern, flags & (re.IGNORECASE | re.MULTILINE | re.DOTALL))
+
+    def search(self, string: str) -> Any:
+        return self._pattern.search(string, timeout=TIMEOUT)
+
+    def finditer(self, string: str) -> Any:
+        return self._pattern.finditer(string, timeout=TIMEOUT)
+
+    def split(self, string: str, most: int) -> Any:
+        _allow(len(string) ** 2 * self._pattern.groups <= 20 * MAX_SIZE)
+        return self._pattern.split(string, most, timeout=TIMEOUT)
+
+    def sub(self, replacement: Any, string: str, count: int) -> Any:
+        size = 0
+
+        def replace(match: Any) -> Any:
+            nonlocal size
+            text = replacement(match) if callable(replacement) else match.expand(replacement)
+            size += len(text or "")
+            _allow(size <= _MAX_BYTES)
+            return text
+
+        return self._pattern.sub(replace, string, count, timeout=TIMEOUT)
+
+
+def _with_timed_patterns(payload: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        timed = (_TimedPattern(arg.pattern, arg.flags) if isinstance(arg, re.Pattern) else arg for arg in args)
+        return payload(*timed, **kwargs)
+
+    return call
+
+
+def _found(string: str, pattern: str) -> bool:
+    return _TimedPattern(pattern).search(string) is not None
+
+
+# These take their pattern as text, and would hand it straight to `re`.
+_SEARCHES: dict[str, Callable[..., bool]] = {
+    "matches_": _found,
+    "matches_operator_string": _found,
+    "not_matches_operator_string": lambda string, pattern: not _found(string, pattern),
+}
