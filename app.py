@@ -1,9 +1,15 @@
 """Chalice's wiring: routes, functions and schedules. Imports are lazy, so each function loads only what it runs."""
 
+import os
 import threading
 from typing import Any
 
 from chalice.app import Chalice, Response
+
+if "AWS_CHALICE_CLI_MODE" in os.environ:
+    from infra import chalice_hooks
+
+    chalice_hooks.install()
 
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 _thread = threading.local()

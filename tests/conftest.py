@@ -24,6 +24,7 @@ from tests.support.server import Server  # noqa: E402
 
 
 def pytest_addoption(parser):
+    parser.addoption("--deploy", action="store_true", help="run the slow tests in tests/deploy (make test-deploy)")
     parser.addoption("--cloud", action="store_true", help="use the cloud in the OS_* variables, not the simulated one")
 
 

@@ -6,7 +6,10 @@ import click
 
 # Each is the attribute of that name in the module chalicelib.cli.NAME.
 COMMANDS = [
+    "demo",
     "serve",
+    "env",
+    "doctor",
 ]
 
 

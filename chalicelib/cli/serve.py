@@ -11,9 +11,10 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 import click
+
+from chalicelib.cli.client import http_url
 
 if TYPE_CHECKING:
     from chalicelib.local.runtime import Runtime
@@ -40,16 +41,6 @@ def local_runtime(*args: Any, **options: Any) -> Iterator[Runtime]:
             yield started
     except StateError as error:
         raise click.ClickException(str(error)) from None
-
-
-def http_url(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
-    if value is None:
-        return None
-    with contextlib.suppress(ValueError):
-        parts = urlsplit(value)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return value.rstrip("/")
-    raise click.BadParameter(f"{value!r} is not an http:// or https:// URL")
 
 
 @click.command()

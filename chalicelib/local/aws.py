@@ -132,6 +132,10 @@ def start(state: Path | None = None) -> Iterator[LocalAws]:
     ):
         # A session made before the hook was there would not have it.
         boto3.DEFAULT_SESSION = None
+        # Imported late, as it reads the settings. The keys that it has cached are another table's.
+        from chalicelib.store import keyring
+
+        keyring.forget()
         local = LocalAws(database)
         intercept.answer = local.answer
         try:

@@ -1,0 +1,123 @@
+"""`latent doctor`: each check uses the service as a client or a guest would, so it needs no AWS login."""
+
+from __future__ import annotations
+
+import contextlib
+import uuid
+from collections.abc import Iterator
+
+import click
+
+from chalicelib.cli.client import Api, ApiError, Json, Stack, log_in, service_options
+from chalicelib.cli.env import has_front
+
+_LOGS = "Read the log of the {} function, or the output of latent serve."
+_REACH = (
+    "The service cannot reach its cloud or its table. Check LATENT_AUTH_URL; a private cloud needs SUBNETS and "
+    "SECURITY_GROUPS, and a private authority CA_BUNDLE. " + _LOGS.format("API")
+)
+_STUCK = "Look for failed executions of the state machine, and for throttled functions. " + _LOGS.format("plan")
+_BY_STATUS = {
+    401: "The service asks another Keystone than yours. Compare its LATENT_AUTH_URL with your OS_AUTH_URL.",
+    403: "Changing stacks takes the member role in this project. A reader can run: latent doctor --read-only",
+    404: "Check the URL. On AWS it includes the gateway's stage, as in https://….amazonaws.com/api",
+    **dict.fromkeys((500, 502, 503, 504), _REACH),
+}
+
+_HANDLE = {"handle": {"type": "OS::Heat::WaitConditionHandle"}}
+_WAIT = {"type": "OS::Heat::WaitCondition", "properties": {"handle": {"get_resource": "handle"}, "timeout": 300}}
+_GROUP = {"type": "OS::Neutron::SecurityGroup", "properties": {"description": "Made and deleted by latent doctor"}}
+
+
+def _template(**resources: Json) -> Json:
+    outputs = {name: {"value": {"get_attr": ["handle", name]}} for name in ("endpoint", "token")}
+    return {"heat_template_version": "2021-04-16", "resources": _HANDLE | resources, "outputs": outputs}
+
+
+def _say(mark: str, colour: str, text: str) -> None:
+    from chalicelib.cli.progress import printable
+
+    click.echo(f"{click.style(f'{mark:>4}', fg=colour, bold=True)}  {printable(text)}")
+
+
+@contextlib.contextmanager
+def _check(what: str, remedy: str = "") -> Iterator[None]:
+    """A failure ends the run, as each check stands on the last."""
+    try:
+        yield
+    except ApiError as error:
+        _say("FAIL", "red", f"{what}: {error.message}")
+        if remedy := _BY_STATUS.get(error.status, remedy):
+            _say("fix", "yellow", remedy)
+        raise click.exceptions.Exit(1) from None
+    _say("ok", "green", what)
+
+
+def _check_address(api: Api) -> None:
+    with _check(f"The service answers at {api.root}", _BY_STATUS[404]):
+        reply = api.send("GET", f"{api.root}/", authenticated=False, redirect=False)
+        try:
+            link = reply.json()["versions"][0]["links"][0]["href"]
+        except (ValueError, LookupError, TypeError):
+            raise ApiError(f"{reply.status_code} {reply.reason}, with no list of versions", reply.status_code) from None
+    if link.rstrip("/") != f"{api.root}/v1":
+        _say("note", "yellow", f"Its links and guests' URLs start {link}. If that is wrong, set LATENT_PUBLIC_URL.")
+
+
+def _check_login(api: Api) -> None:
+    with _check("It accepts your token and reads its table", _REACH):
+        api.call("GET", "/stacks", limit=1)
+    if has_front(api):
+        _say("ok", "green", "The Keystone front is on")
+    else:
+        _say("note", "yellow", "The Keystone front is off. `latent env` shows how clients do without it.")
+
+
+def _settle(stack: Stack, status: str, timeout: float) -> None:
+    for _ in stack.follow(timeout):
+        pass
+    found = stack.show()
+    if found["stack_status"] != status:
+        raise ApiError(f"{found['stack_status']}: {found['stack_status_reason']}")
+
+
+def _exercise(api: Api, stack: Stack, timeout: float) -> None:
+    with _check("The state machine drives it to completion", _STUCK):
+        _settle(stack, "CREATE_COMPLETE", timeout)
+    with _check("A guest's signed URL takes a signal", "Check LATENT_PUBLIC_URL, and the custom domain's DNS record."):
+        handle = stack.outputs()
+        headers = {"X-Auth-Token": handle["token"]} if handle["token"] else {}
+        reply = api.send("POST", handle["endpoint"], json={"status": "SUCCESS"}, headers=headers, authenticated=False)
+        if not reply.ok:
+            raise ApiError(f"{reply.status_code} {reply.reason}")
+    remedy = f"The act function must reach the endpoints in the cloud's catalog. {_LOGS.format('act')}"
+    with _check("An update sees the signal, and makes a security group in the cloud", remedy):
+        api.call("PUT", stack.path, {"template": _template(wait=_WAIT, group=_GROUP)})
+        _settle(stack, "UPDATE_COMPLETE", timeout)
+
+
+@click.command()
+@service_options
+@click.option("--read-only", is_flag=True, help="Do not make a test stack.")
+@click.option("--timeout", type=click.FloatRange(1), default=90, show_default=True, help="Seconds for each operation.")
+def doctor(url: str | None, os_cloud: str | None, read_only: bool, timeout: float) -> None:
+    """Check a deployment and your login from end to end, and say what to fix.
+
+    It makes a stack with one security group, signals it as a guest would, and deletes it.
+    """
+    with _check("You can log in to OpenStack"):
+        cloud = log_in(os_cloud)
+    api = Api(cloud, url)
+    _check_address(api)
+    _check_login(api)
+    if read_only:
+        return
+    name = f"latent-doctor-{uuid.uuid4().hex[:8]}"
+    with _check(f"It stores the stack {name}", _LOGS.format("API")):
+        stack = api.create(name, _template())
+    try:
+        _exercise(api, stack, timeout)
+    finally:
+        with _check("The stack is deleted", f"When the service works, run: openstack stack delete {name}"):
+            api.call("DELETE", stack.path)
+            _settle(stack, "DELETE_COMPLETE", timeout)

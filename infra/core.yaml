@@ -1,0 +1,536 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: Latent's table, bucket, key, state machine, roles, alarms and dashboard. Chalice deploys the functions.
+
+Parameters:
+  Stage:
+    Type: String
+    AllowedPattern: "[a-z][a-z0-9]{0,19}"
+    Description: The Chalice stage. Its functions are latent-STAGE (the API) and latent-STAGE-NAME.
+  InVpc:
+    Type: String
+    AllowedValues: ["true", "false"]
+    Default: "false"
+    Description: Whether the functions that call the cloud are attached to a VPC.
+  RestoredTable:
+    Type: String
+    Default: ""
+    Description: A table restored from a backup, to use in place of this stack's own.
+
+Conditions:
+  InVpc: {"Fn::Equals": [{Ref: InVpc}, "true"]}
+  OwnTable: {"Fn::Equals": [{Ref: RestoredTable}, ""]}
+
+Resources:
+  # These three are the stacks of every user, and no one of them is any use without the others.
+  Table:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+        - {AttributeName: shard, AttributeType: S}
+        - {AttributeName: due, AttributeType: "N"}
+      KeySchema:
+        - {AttributeName: pk, KeyType: HASH}
+        - {AttributeName: sk, KeyType: RANGE}
+      GlobalSecondaryIndexes:
+        - IndexName: due
+          KeySchema:
+            - {AttributeName: shard, KeyType: HASH}
+            - {AttributeName: due, KeyType: RANGE}
+          Projection: {ProjectionType: KEYS_ONLY}
+      TimeToLiveSpecification: {AttributeName: expires, Enabled: true}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+
+  Bucket:
+    Type: AWS::S3::Bucket
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      # A deleted body stays for as long as the table can be restored to a time that needs it.
+      VersioningConfiguration: {Status: Enabled}
+      LifecycleConfiguration:
+        Rules:
+          - Status: Enabled
+            NoncurrentVersionExpiration: {NoncurrentDays: 35}
+            ExpiredObjectDeleteMarker: true
+
+  Key:
+    Type: AWS::KMS::Key
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      Description: {"Fn::Sub": "Encrypts the stacks of latent-${Stage}"}
+      EnableKeyRotation: true
+
+  BucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    Properties:
+      Bucket: {Ref: Bucket}
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Deny
+            Principal: "*"
+            Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject]
+            Resource: {"Fn::Sub": "${Bucket.Arn}/*"}
+            Condition: {Bool: {"aws:SecureTransport": "false"}}
+
+  Driver:
+    Type: AWS::StepFunctions::StateMachine
+    Properties:
+      StateMachineName: {"Fn::Sub": "latent-${Stage}"}
+      RoleArn: {"Fn::GetAtt": [DriverRole, Arn]}
+      DefinitionS3Location: state_machine.json
+      DefinitionSubstitutions:
+        Partition: {Ref: "AWS::Partition"}
+        FunctionPrefix: {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}-"}
+
+  DriverRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: states.amazonaws.com}
+            Action: [sts:AssumeRole]
+            Condition: {StringEquals: {"aws:SourceAccount": {Ref: "AWS::AccountId"}}}
+      Policies:
+        - PolicyName: latent
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [lambda:InvokeFunction]
+                Resource:
+                  - {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}-plan"}
+                  - {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}-act"}
+                  - {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}-park"}
+
+  # One role for each function. The tests check every call that a function makes against its role.
+  # YAML's anchors are resolved before CloudFormation sees the template.
+  ApiRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: &lambda
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: [sts:AssumeRole]}
+      ManagedPolicyArns: &vpc
+        Fn::If:
+          - InVpc
+          - [{"Fn::Sub": "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole"}]
+          - []
+      Policies:
+        - PolicyName: latent
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:UpdateItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:BatchWriteItem
+                  - dynamodb:ConditionCheckItem
+                Resource: &table
+                  Fn::If:
+                    - OwnTable
+                    - {"Fn::GetAtt": [Table, Arn]}
+                    - {"Fn::Sub": "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredTable}"}
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: &blobs {"Fn::Sub": "${Bucket.Arn}/*"}
+              - Effect: Allow
+                Action: [kms:Decrypt, kms:GenerateDataKey]
+                Resource: &key {"Fn::GetAtt": [Key, Arn]}
+              - Effect: Allow
+                Action: [states:StartExecution]
+                Resource: &driver {Ref: Driver}
+              - Effect: Allow
+                Action: [states:SendTaskSuccess]
+                Resource: &token "*"  # IAM has no resource type for this action. The token is the permission.
+              - Effect: Allow
+                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}:*"}
+
+  PlanRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: latent
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:UpdateItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:BatchWriteItem
+                  - dynamodb:ConditionCheckItem
+                Resource: *table
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: *blobs
+              - Effect: Allow
+                Action: [kms:Decrypt, kms:GenerateDataKey]
+                Resource: *key
+              - Effect: Allow
+                Action: [states:StartExecution]
+                Resource: *driver
+              - Effect: Allow
+                Action: [events:PutEvents]
+                Resource: &bus {"Fn::Sub": "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default"}
+              - Effect: Allow
+                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}-plan:*"}
+
+  ActRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      ManagedPolicyArns: *vpc
+      Policies:
+        - PolicyName: latent
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:UpdateItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:BatchWriteItem
+                  - dynamodb:ConditionCheckItem
+                Resource: *table
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: *blobs
+              - Effect: Allow
+                Action: [kms:Decrypt, kms:GenerateDataKey]
+                Resource: *key
+              - Effect: Allow
+                Action: [states:StartExecution]
+                Resource: *driver
+              - Effect: Allow
+                Action: [states:SendTaskSuccess]
+                Resource: *token
+              - Effect: Allow
+                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}-act:*"}
+
+  ParkRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: latent
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem]
+                Resource: *table
+              - Effect: Allow
+                Action: [states:SendTaskSuccess]
+                Resource: *token
+              - Effect: Allow
+                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}-park:*"}
+
+  SweepRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: latent
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:UpdateItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:BatchWriteItem
+                  - dynamodb:ConditionCheckItem
+                Resource: *table
+              - Effect: Allow
+                Action: [dynamodb:Query]
+                Resource: &index
+                  Fn::If:
+                    - OwnTable
+                    - {"Fn::Sub": "${Table.Arn}/index/due"}
+                    - {"Fn::Sub": "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredTable}/index/due"}
+              - Effect: Allow
+                Action: [s3:DeleteObject]
+                Resource: *blobs
+              - Effect: Allow
+                Action: [s3:ListBucket]
+                Resource: &bucket {"Fn::GetAtt": [Bucket, Arn]}
+              - Effect: Allow
+                Action: [states:StartExecution]
+                Resource: *driver
+              - Effect: Allow
+                Action: [states:SendTaskSuccess]
+                Resource: *token
+              - Effect: Allow
+                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}-sweep:*"}
+
+  HealthRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *lambda
+      Policies:
+        - PolicyName: latent
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:BatchGetItem
+                  - dynamodb:Query
+                  - dynamodb:PutItem
+                  - dynamodb:UpdateItem
+                  - dynamodb:DeleteItem
+                  - dynamodb:BatchWriteItem
+                  - dynamodb:ConditionCheckItem
+                Resource: *table
+              - Effect: Allow
+                Action: [dynamodb:Query]
+                Resource: *index
+              - Effect: Allow
+                Action: [states:StartExecution]
+                Resource: *driver
+              - Effect: Allow
+                Action: [states:SendTaskSuccess]
+                Resource: *token
+              - Effect: Allow
+                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}-health:*"}
+
+  # docs/deploy.md says what each alarm means.
+  AlarmTopic:
+    Type: AWS::SNS::Topic
+
+  ApiErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: &alarm
+        Statistic: Sum
+        Period: 300
+        EvaluationPeriods: 1
+        ComparisonOperator: GreaterThanOrEqualToThreshold
+        TreatMissingData: notBreaching
+        AlarmActions: [{Ref: AlarmTopic}]
+      AlarmName: {"Fn::Sub": "latent-${Stage}-api-errors"}
+      AlarmDescription: The API is answering with server errors.
+      Namespace: Latent
+      MetricName: ApiErrors
+      Dimensions: [{Name: service, Value: {"Fn::Sub": "latent-${Stage}"}}]
+      Threshold: 5
+
+  ApiCrashesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-api-crashes"}
+      AlarmDescription: The API function is timing out or dying.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}"}}]
+      Threshold: 3
+
+  ActCrashesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-act-crashes"}
+      AlarmDescription: The act function is timing out or dying.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}-act"}}]
+      Threshold: 3
+
+  SweepCrashesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-sweep-crashes"}
+      AlarmDescription: The sweep function is timing out or dying.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}-sweep"}}]
+      Threshold: 3
+
+  HealthCrashesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-health-crashes"}
+      AlarmDescription: The health function is timing out or dying.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}-health"}}]
+      Threshold: 3
+
+  ApiThrottledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-api-throttled"}
+      AlarmDescription: Lambda is refusing requests to the API.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}"}}]
+      Threshold: 1
+
+  PlanThrottledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-plan-throttled"}
+      AlarmDescription: Lambda is holding drivers back.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}-plan"}}]
+      Threshold: 20
+
+  DriversFailedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-drivers-failed"}
+      AlarmDescription: A driver failed after all its retries.
+      Namespace: AWS/States
+      MetricName: ExecutionsFailed
+      Dimensions: [{Name: StateMachineArn, Value: {Ref: Driver}}]
+      Threshold: 1
+
+  TakeOversAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-take-overs"}
+      AlarmDescription: The sweeper keeps replacing lost drivers.
+      Namespace: Latent
+      MetricName: SweeperTakeovers
+      Dimensions: [{Name: service, Value: {"Fn::Sub": "latent-${Stage}"}}]
+      Threshold: 5
+
+  TableThrottledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-table-throttled"}
+      AlarmDescription: DynamoDB is throttling writes.
+      Namespace: AWS/DynamoDB
+      MetricName: WriteThrottleEvents
+      Dimensions: [{Name: TableName, Value: &table-name {"Fn::If": [OwnTable, {Ref: Table}, {Ref: RestoredTable}]}}]
+      Threshold: 20
+
+  SweepSilentAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-sweep-silent"}
+      AlarmDescription: The sweeper has not run for 15 minutes.
+      Namespace: AWS/Lambda
+      MetricName: Invocations
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}-sweep"}}]
+      Threshold: 1
+      ComparisonOperator: LessThanThreshold
+      EvaluationPeriods: 3
+      TreatMissingData: breaching
+
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardName: {"Fn::Sub": "latent-${Stage}-${AWS::Region}"}
+      DashboardBody:
+        Fn::Sub:
+          - |
+            {"widgets": [
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Stack operations", "stat": "Sum", "region": "${AWS::Region}", "metrics": [
+                  ["Latent", "OperationsStarted", "service", "latent-${Stage}"],
+                  ["Latent", "OperationsFailed", "service", "latent-${Stage}"]]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Seconds per operation", "stat": "p50", "region": "${AWS::Region}", "metrics": [
+                  ["Latent", "OperationSeconds", "service", "latent-${Stage}"],
+                  ["Latent", "OperationSeconds", "service", "latent-${Stage}", {"stat": "p99"}]]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Retries, take-overs and API errors", "stat": "Sum", "region": "${AWS::Region}", "metrics": [
+                  ["Latent", "StepRetries", "service", "latent-${Stage}"],
+                  ["Latent", "SweeperTakeovers", "service", "latent-${Stage}"],
+                  ["Latent", "ApiErrors", "service", "latent-${Stage}"]]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Drivers", "stat": "Sum", "region": "${AWS::Region}", "metrics": [
+                  ["AWS/States", "ExecutionsStarted", "StateMachineArn", "${Driver}"],
+                  ["AWS/States", "ExecutionsFailed", "StateMachineArn", "${Driver}"],
+                  ["AWS/States", "ExecutionThrottled", "StateMachineArn", "${Driver}"]]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Invocations", "stat": "Sum", "region": "${AWS::Region}", "metrics": [
+                  ["AWS/Lambda", "Invocations", "FunctionName", "latent-${Stage}"],
+                  ["AWS/Lambda", "Invocations", "FunctionName", "latent-${Stage}-plan"],
+                  ["AWS/Lambda", "Invocations", "FunctionName", "latent-${Stage}-act"],
+                  ["AWS/Lambda", "Invocations", "FunctionName", "latent-${Stage}-park"],
+                  ["AWS/Lambda", "Invocations", "FunctionName", "latent-${Stage}-sweep"],
+                  ["AWS/Lambda", "Invocations", "FunctionName", "latent-${Stage}-health"]]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Function errors", "stat": "Sum", "region": "${AWS::Region}", "metrics": [
+                  ["AWS/Lambda", "Errors", "FunctionName", "latent-${Stage}"],
+                  ["AWS/Lambda", "Errors", "FunctionName", "latent-${Stage}-plan"],
+                  ["AWS/Lambda", "Errors", "FunctionName", "latent-${Stage}-act"],
+                  ["AWS/Lambda", "Errors", "FunctionName", "latent-${Stage}-park"],
+                  ["AWS/Lambda", "Errors", "FunctionName", "latent-${Stage}-sweep"],
+                  ["AWS/Lambda", "Errors", "FunctionName", "latent-${Stage}-health"]]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Milliseconds per invocation (p99)", "stat": "p99", "region": "${AWS::Region}", "metrics": [
+                  ["AWS/Lambda", "Duration", "FunctionName", "latent-${Stage}"],
+                  ["AWS/Lambda", "Duration", "FunctionName", "latent-${Stage}-plan"],
+                  ["AWS/Lambda", "Duration", "FunctionName", "latent-${Stage}-act"]]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Table capacity units", "stat": "Sum", "region": "${AWS::Region}", "metrics": [
+                  ["AWS/DynamoDB", "ConsumedReadCapacityUnits", "TableName", "${TableName}"],
+                  ["AWS/DynamoDB", "ConsumedWriteCapacityUnits", "TableName", "${TableName}"]]}}
+            ]}
+          - TableName: *table-name
+
+Outputs:
+  Table: {Value: *table-name}
+  Bucket: {Value: {Ref: Bucket}}
+  Key: {Value: {"Fn::GetAtt": [Key, Arn]}}
+  StateMachine: {Value: {Ref: Driver}}
+  AlarmTopic: {Value: {Ref: AlarmTopic}}
+  ApiRole: {Value: {"Fn::GetAtt": [ApiRole, Arn]}}
+  PlanRole: {Value: {"Fn::GetAtt": [PlanRole, Arn]}}
+  ActRole: {Value: {"Fn::GetAtt": [ActRole, Arn]}}
+  ParkRole: {Value: {"Fn::GetAtt": [ParkRole, Arn]}}
+  SweepRole: {Value: {"Fn::GetAtt": [SweepRole, Arn]}}
+  HealthRole: {Value: {"Fn::GetAtt": [HealthRole, Arn]}}

@@ -1,0 +1,80 @@
+import json
+import re
+import tomllib
+from dataclasses import fields
+
+import pytest
+from click import UsageError
+
+from chalicelib.settings import Settings
+from infra import core
+from infra.deploy import CONFIG, FUNCTIONS, Stage
+from tests.support import policies
+from tests.support.server import ROOT
+
+MANUAL = (ROOT / "docs/deploy.md").read_text()
+
+
+def test_requirements_txt_is_pyprojects_list_without_the_command_line():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    shipped = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
+    assert sorted(shipped) == sorted(line for line in declared if not re.match(r"(click|rich)\b", line))
+
+
+@pytest.mark.parametrize("function", policies.FUNCTIONS)
+def test_no_role_has_a_wildcard_action_or_can_scan(function):
+    grants = policies.grants(function)
+    assert not [action for action, _ in grants if "*" in action or action == "dynamodb:Scan"]
+    assert {action for action, resource in grants if resource == "anything"} <= {"states:SendTaskSuccess"}
+
+
+def test_a_call_outside_a_role_is_noticed():
+    call = {"service": "dynamodb", "operation": "TransactWriteItems", "writes": ["Delete"], "index": None}
+    assert policies.denied([call | {"handler": "plan"}]) == set()
+    assert policies.denied([call | {"handler": "park"}]) == {("park", "dynamodb:DeleteItem", "table")}
+
+
+def test_every_function_has_a_role_and_a_timeout():
+    from chalicelib.local.shipped import chalice_module
+
+    app = chalice_module().app
+    names = {"api_handler", *(each.name for each in app.pure_lambda_functions + app.event_sources)}
+    assert names == set(FUNCTIONS.values()) == set(json.loads(CONFIG.read_text())["lambda_functions"])
+    assert set(FUNCTIONS) == set(policies.FUNCTIONS)
+
+
+def test_the_manual_has_every_alarm_and_setting():
+    resources = core.template()["Resources"].values()
+    alarms = [each["Properties"]["AlarmName"]["Fn::Sub"] for each in resources if each["Type"].endswith("::Alarm")]
+    names = [alarm.removeprefix("latent-${Stage}-") for alarm in alarms]
+    names += [f"LATENT_{field.name.upper()}" for field in fields(Settings) if field.name != "started_at"]
+    assert [name for name in names if f"`{name}`" not in MANUAL] == []
+
+
+def test_an_option_is_remembered_until_it_is_emptied():
+    stage = Stage({}, "prod")
+    stage.set_domain("heat.example.com", "arn:certificate")
+    stage.set_concurrency("api=10")
+    stage.set_domain(None, None)
+    stage.set_concurrency(None)
+    assert stage.variables["LATENT_PUBLIC_URL"] == "https://heat.example.com"
+    assert stage.function("api") == {"reserved_concurrency": 10}
+    stage.set_domain("", "")
+    stage.set_concurrency("")
+    assert not stage.variables and not stage.function("api") and "api_gateway_custom_domain" not in stage.values
+
+
+@pytest.mark.parametrize(
+    ("method", "given", "message"),
+    [
+        ("set_cloud", (None, None), "AUTH_URL"),
+        ("set_cloud", ("https://keystone.example.com", __file__), "not a file of PEM"),
+        ("set_domain", ("heat.example.com", None), "CERTIFICATE"),
+        ("set_vpc", ("subnet-1", None), "SECURITY_GROUPS"),
+        ("set_concurrency", ("api=0",), "RESERVE"),
+        ("set_concurrency", ("worker=5",), "RESERVE"),
+    ],
+)
+def test_a_bad_option_is_refused_by_name(method, given, message):
+    with pytest.raises(UsageError, match=message):
+        getattr(Stage({}, "prod"), method)(*given)
