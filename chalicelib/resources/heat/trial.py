@@ -42,6 +42,8 @@ class Trial(ResourceType):
     def create(self, ctx: Context) -> Result:
         if not ctx.props["fail"]:
             ctx.id = ctx.physical_name()
+        if ctx.props["client_name"] and "until" not in ctx.state:
+            ctx.notes.append("client_name and entity_name have no effect: Latent waits without polling a service")
         return self._store(ctx, _seconds(ctx, "create"))
 
     def update(self, ctx: Context) -> Result:

@@ -28,6 +28,7 @@ class Value(ResourceType):
 
     name = "OS::Heat::Value"
     local = True
+    predictable = True
     properties = {
         "value": anything("The value.", required=True, update=True),
         "type": string("The type to check it against and convert it to.", allowed=list(_TYPES), update=True),

@@ -8,6 +8,7 @@ from typing import Any
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import no_such_attribute
 from chalicelib.template.paths import select
+from chalicelib.template.problems import Problem, TemplateError
 from chalicelib.template.unknown import UNKNOWN
 
 
@@ -24,6 +25,17 @@ def outputs(ctx: Context) -> Any:
     if ctx.child is None:
         return absent(ctx)
     return {name: ctx.child.output(name) for name in ctx.child.output_names}
+
+
+def of_output(ctx: Context, name: str, path: Sequence[Any], prefix: str = "") -> Any:
+    """The output that the attribute `name` stands for."""
+    if ctx.child is None:
+        return absent(ctx)
+    if name.startswith(prefix) and name.removeprefix(prefix) in ctx.child.output_names:
+        return pick(ctx.child.output(name.removeprefix(prefix)), path)
+    if ctx.validating:
+        return UNKNOWN  # Heat accepts such a template, and reports the error where the value is used.
+    raise no_such_attribute(ctx.name, name, [prefix + each for each in ctx.child.output_names])
 
 
 def split_member(name: str, path: Sequence[Any]) -> tuple[str, list[Any]]:
@@ -47,6 +59,9 @@ def of_member(ctx: Context, member: str, path: Sequence[Any]) -> Any:
 
 
 def declared(ctx: Context) -> dict[str, Any]:
-    """The definitions in the template that the nested stack was last given."""
-    template = ctx.child.template if ctx.child else {}
-    return dict(template.get("resources") or template.get("Resources") or {})
+    """The definitions in the generated template that the nested stack was last given."""
+    return dict(ctx.child.template.get("resources") or {}) if ctx.child else {}
+
+
+def no_such_member(ctx: Context, member: str) -> TemplateError:
+    return TemplateError(Problem(f"Member '{member}' not found in group resource '{ctx.name}'.", kind="NotFound"))

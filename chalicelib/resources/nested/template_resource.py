@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from chalicelib.resources.context import Context
-from chalicelib.resources.contract import Child, NestedType, no_such_attribute
-from chalicelib.resources.nested.reading import absent, declared, of_member, pick, split_member
+from chalicelib.resources.contract import Child, NestedType
+from chalicelib.resources.nested.reading import absent, of_member, of_output, split_member
 from chalicelib.resources.registry import TEMPLATE_RESOURCE
 from chalicelib.template.problems import TemplateError
 
@@ -37,15 +37,10 @@ class TemplateResource(NestedType):
         if ctx.child is None:
             return absent(ctx)
         if name.startswith("resource."):
-            member, rest = split_member(name, path)
-            if member not in (known := declared(ctx)):
-                raise no_such_attribute(ctx.name, name, [f"resource.{each}" for each in known])
-            return of_member(ctx, member, rest)
-        if name in ctx.child.output_names:
-            return pick(ctx.child.output(name), path)
-        if name == "show":
+            return of_member(ctx, *split_member(name, path))
+        if name == "show" and name not in ctx.child.output_names:
             return None
-        raise no_such_attribute(ctx.name, name, ctx.child.output_names)
+        return of_output(ctx, name, path)
 
     def attribute_names(self, ctx: Context) -> Iterable[str]:
         return ctx.child.output_names if ctx.child else ()
