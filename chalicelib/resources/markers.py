@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 Body = dict[str, Any]
+
+
+def is_marker(text: object) -> bool:
+    """Whether this is some version's marker."""
+    return isinstance(text, str) and re.fullmatch(r"lt-[0-9a-f-]{36}", text) is not None
 
 
 class Marker:

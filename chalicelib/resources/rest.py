@@ -66,6 +66,32 @@ def agrees(wanted: Any, actual: Any) -> bool:
     return bool(wanted == actual) or str("" if wanted is None else wanted) == str("" if actual is None else actual)
 
 
+def _ours(held: Any, wanted: Any) -> Any:
+    """Of a map, only the keys that the template names."""
+    if isinstance(held, dict) and isinstance(wanted, dict):
+        return {key: value for key, value in held.items() if key in wanted}
+    return held
+
+
+def _merged(held: Body | None, old: Body | None, new: Body) -> Body:
+    """A map with the template's old keys exchanged for its new ones. A null removes a key."""
+    theirs = {key: value for key, value in (held or {}).items() if key not in (old or {})}
+    return {key: value for key, value in (theirs | new).items() if key not in new or value is not None}
+
+
+def _changed_specs(old: Body, new: Body, found: Body) -> Body:
+    """A plain field that `value_specs` stops naming keeps its value, because its default is not known."""
+    body = {}
+    for key in old.keys() | new.keys():
+        before, after = old.get(key) or {}, new.get(key, {})
+        if isinstance(found.get(key), dict) and isinstance(before, dict) and isinstance(after, dict):
+            body[key] = _merged(found[key], before, after)
+        elif key in new:
+            body[key] = after
+    # Some fields can be set only at creation, even to the value that they have.
+    return {key: value for key, value in body.items() if key not in found or found[key] != value}
+
+
 class RestType(ResourceType):
     api: ClassVar[str]  # The service, as `Cloud` names it.
     path: ClassVar[str]  # The collection. "{pool}" stands for that property, which is then not sent.
@@ -145,16 +171,13 @@ class RestType(ResourceType):
                 continue
             value = self._wanted(ctx, name)
             if field.shared:
-                theirs = {k: v for k, v in (found.get(field.name) or {}).items() if k not in (ctx.old[name] or {})}
-                body[field.name] = theirs | field.send(value or {})
+                body[field.name] = _merged(found.get(field.name), ctx.old[name], field.send(value or {}))
             elif value is not None:
                 body[field.name] = field.send(value)
             elif (empty := self._empty(name)) is not KEEP:
                 body[field.name] = empty
         if "value_specs" in ctx.changed:
-            specs = ctx.props["value_specs"] or {}
-            # Some fields can be set only at creation, even to the value that they have.
-            body |= {key: value for key, value in specs.items() if key not in found or found[key] != value}
+            body |= _changed_specs(ctx.old["value_specs"] or {}, ctx.props["value_specs"] or {}, found)
         return body
 
     def follow_ups(self, ctx: Context, found: Body, names: Collection[str]) -> list[FollowUp]:
@@ -169,18 +192,21 @@ class RestType(ResourceType):
     def actual(self, ctx: Context, found: Body) -> dict[str, Any]:
         """What `observe` returns for this object."""
         seen = {}
+        specs = ctx.props["value_specs"] or {}
         for name, wanted in ctx.props.items():
             field = self.field(name)
             if not field.observed or not self.properties[name].update or field.name not in found:
                 continue
+            if field.name in specs:
+                continue
             held, sent = found[field.name], field.send(self._wanted(ctx, name))
             if field.shared:
-                held = {key: value for key, value in (held or {}).items() if key in sent}
+                held = _ours(held or {}, sent)
             same = held == sent if field.ordered else agrees(sent, held)
             seen[name] = wanted if same else None if held is None else field.read(held)
-        if (specs := ctx.props["value_specs"]) and self.properties["value_specs"].update:
-            drifted = {key: found[key] for key in specs if key in found and not agrees(specs[key], found[key])}
-            seen["value_specs"] = specs | drifted
+        if specs and self.properties["value_specs"].update:
+            drifted = [key for key in specs if key in found and not agrees(specs[key], found[key])]
+            seen["value_specs"] = specs | {key: _ours(found[key], specs[key]) for key in drifted}
         return seen
 
     # Status.

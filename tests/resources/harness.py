@@ -16,8 +16,6 @@ import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from chalicelib.template.blueprint import StackIdentity
-
 from chalicelib.cloud import lookups
 from chalicelib.cloud.client import Cloud
 from chalicelib.cloud.credential import Credential
@@ -27,6 +25,7 @@ from chalicelib.resources.properties import differences, look_up, normalise
 from chalicelib.resources.schema import Props
 from chalicelib.resources.steps import perform
 from chalicelib.signing import Grant, Signer
+from chalicelib.template.blueprint import StackIdentity
 
 PATIENCE = 120  # Seconds for one action.
 RETRIES = 8
@@ -207,7 +206,7 @@ class Resource:
         self.serial = 0
         self.exists = False
         self.unsure = False
-        self.stack = StackIdentity(name="contract", id=str(uuid.uuid4()), project_id=login.cloud().access.project_id)
+        self.stack = StackIdentity(name="contract", id=str(uuid.uuid4()), project=login.cloud().access.project_id)
 
     @property
     def id(self):

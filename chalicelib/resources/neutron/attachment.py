@@ -1,0 +1,64 @@
+"""A relation between Neutron's objects, which has no id of its own and nowhere to carry a marker."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+from chalicelib.cloud.errors import NotFound
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Done, Failed, Pending, ResourceType, Result
+
+
+class Attachment(ResourceType):
+    service = "network"
+    repeatable: ClassVar[bool] = True  # Making it again is harmless. Otherwise one that was there is someone else's.
+
+    def key(self, ctx: Context) -> str:
+        raise NotImplementedError
+
+    def label(self, ctx: Context) -> str:
+        raise NotImplementedError
+
+    def present(self, ctx: Context) -> bool:
+        """May raise NotFound."""
+        raise NotImplementedError
+
+    def attach(self, ctx: Context) -> None:
+        raise NotImplementedError
+
+    def detach(self, ctx: Context) -> None:
+        """May raise NotFound."""
+        raise NotImplementedError
+
+    def create(self, ctx: Context) -> Result:
+        if ctx.id is None:
+            if not self.repeatable and not ctx.data.get("absent"):
+                if self.present(ctx):
+                    raise Failed(f"{self.label(ctx)} already exists, and this resource did not make it.", "Conflict")
+                ctx.data["absent"] = True
+                return Pending(0)
+            self.attach(ctx)
+            ctx.id = self.key(ctx)
+        return Done()
+
+    def find(self, ctx: Context) -> list[str]:
+        if ctx.id or not (self.repeatable or ctx.data.get("absent")):
+            return []
+        try:
+            return [self.key(ctx)] if self.present(ctx) else []
+        except NotFound:
+            return []
+
+    def delete(self, ctx: Context) -> Result:
+        try:
+            # If it now leads elsewhere, someone else set that.
+            if ctx.id and self.present(ctx):
+                self.detach(ctx)
+        except NotFound:
+            pass
+        return Done()
+
+    def read(self, ctx: Context) -> dict[str, Any]:
+        if not self.present(ctx):
+            raise NotFound(f"{self.label(ctx)} no longer exists.", 404)
+        return {}

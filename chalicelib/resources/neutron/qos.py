@@ -1,0 +1,84 @@
+"""Quality of service: a policy, and the rules in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from chalicelib.resources.markers import ByKey
+from chalicelib.resources.neutron.base import DESCRIPTION, NAME, TENANT, NeutronType, known
+from chalicelib.resources.schema import Attribute, Props, boolean, integer, string
+
+DSCP_MARKS = (0, *range(8, 41, 2), 46, 48, 56)
+COMMON = {
+    "policy": string("The policy that it belongs to.", required=True, lookup="neutron.qos_policy"),
+    "tenant_id": TENANT,
+}
+DIRECTION = string("Which way, as the server sees it.", default="egress", allowed=("egress", "ingress"), update=True)
+
+
+class Policy(NeutronType):
+    """A set of limits and guarantees for ports and networks."""
+
+    name = "OS::Neutron::QoSPolicy"
+    path, envelope, plural = "/qos/policies", "policy", "policies"
+    extension, admin_only = "qos", True
+    properties = {
+        "name": NAME,
+        "description": DESCRIPTION,
+        "shared": boolean("Whether every project can use it.", default=False, update=True),
+        "tenant_id": TENANT,
+    }
+    attributes = {"rules": Attribute("Its rules.", "list", live=True)}
+
+
+class Rule(NeutronType):
+    extension, admin_only = "qos", True
+    marker = ByKey("direction", filters=())  # A policy has one rule of each kind for each direction.
+
+    def holds(self, props: Props) -> Iterator[str]:
+        if known(props["policy"], props["direction"] or "both"):
+            yield f"{self.envelope} {props['policy']} {props['direction']}"
+
+
+class BandwidthLimitRule(Rule):
+    """The most bandwidth that a port may use."""
+
+    name = "OS::Neutron::QoSBandwidthLimitRule"
+    path, envelope = "/qos/policies/{policy}/bandwidth_limit_rules", "bandwidth_limit_rule"
+    properties = COMMON | {
+        "max_kbps": integer("The limit, in kilobits a second.", required=True, minimum=0, update=True),
+        "max_burst_kbps": integer("The largest burst, in kilobits.", default=0, minimum=0, update=True),
+        "direction": DIRECTION,
+    }
+
+
+class DscpMarkingRule(Rule):
+    """The DSCP mark to put on a port's outgoing packets."""
+
+    name = "OS::Neutron::QoSDscpMarkingRule"
+    path, envelope = "/qos/policies/{policy}/dscp_marking_rules", "dscp_marking_rule"
+    properties = COMMON | {"dscp_mark": integer("The mark.", required=True, allowed=DSCP_MARKS, update=True)}
+
+
+class MinimumBandwidthRule(Rule):
+    """The bandwidth that a port is sure of."""
+
+    name = "OS::Neutron::QoSMinimumBandwidthRule"
+    path, envelope = "/qos/policies/{policy}/minimum_bandwidth_rules", "minimum_bandwidth_rule"
+    extension = "qos-bw-minimum-ingress"
+    properties = COMMON | {
+        "min_kbps": integer("The guarantee, in kilobits a second.", required=True, minimum=0, update=True),
+        "direction": DIRECTION,
+    }
+
+
+class MinimumPacketRateRule(Rule):
+    """The packet rate that a port is sure of."""
+
+    name = "OS::Neutron::QoSMinimumPacketRateRule"
+    path, envelope = "/qos/policies/{policy}/minimum_packet_rate_rules", "minimum_packet_rate_rule"
+    extension = "qos-pps-minimum"
+    properties = COMMON | {
+        "min_kpps": integer("The guarantee, in thousands of packets a second.", required=True, minimum=0, update=True),
+        "direction": string(DIRECTION.description, default="egress", allowed=("any", "egress", "ingress"), update=True),
+    }

@@ -1,0 +1,227 @@
+"""Routers, and what joins them to networks."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+
+from chalicelib.cloud.client import segment
+from chalicelib.cloud.errors import Conflict
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Neighbour
+from chalicelib.resources.markers import Body
+from chalicelib.resources.neutron import agents, order
+from chalicelib.resources.neutron.attachment import Attachment
+from chalicelib.resources.neutron.base import (
+    ADMIN_STATE,
+    NAME,
+    OWNER,
+    STATUS,
+    TAGS,
+    TENANT,
+    VALUE_SPECS,
+    Complaints,
+    NeutronType,
+    blaming,
+    exclusive,
+    filled,
+    known,
+    one_of,
+    port_label,
+    ports,
+    read_addresses,
+    send_addresses,
+)
+from chalicelib.resources.rest import OWN, Field, FollowUp
+from chalicelib.resources.schema import Attribute, Props, boolean, legacy, list_of, map_of, string
+
+GATEWAY_ADDRESS = map_of(
+    keys={
+        "ip_address": string("The address to take.", constraint="ip_addr"),
+        "subnet": string("The subnet to take an address from.", lookup="neutron.subnet"),
+    }
+)
+GATEWAY = {
+    "network": string("The external network.", required=True, lookup="neutron.network", update=True),
+    "enable_snat": boolean("Whether it translates outgoing addresses. For administrators.", update=True),
+    "external_fixed_ips": list_of("Its addresses there. For administrators.", item=GATEWAY_ADDRESS, update=True),
+}
+
+
+def _send_gateway(given: Body) -> Body:
+    addresses = send_addresses(given.get("external_fixed_ips") or []) or None
+    return filled(
+        {"network_id": given["network"], "enable_snat": given.get("enable_snat"), "external_fixed_ips": addresses}
+    )
+
+
+def _read_gateway(found: Body) -> Body:
+    addresses = read_addresses(found.get("external_fixed_ips") or [])
+    return {
+        "network": found.get("network_id"),
+        "enable_snat": found.get("enable_snat"),
+        "external_fixed_ips": addresses,
+    }
+
+
+def _floating_ips(ctx: Context, router: str) -> Iterator[str]:
+    for each in ctx.cloud.list("network", "/floatingips", "floatingips", {"router_id": router}):
+        if each.get("router_id") == router:
+            yield f"floating IP {each['floating_ip_address']} ({each['id']}, to {each.get('fixed_ip_address')})"
+
+
+def _own_ports(ctx: Context, router: str) -> list[Body]:
+    listed = ports(ctx, device_id=router)
+    return [each for each in listed if each["device_id"] == router and "interface" in each["device_owner"]]
+
+
+class Router(NeutronType):
+    """A router between subnets, and optionally to an external network."""
+
+    name = "OS::Neutron::Router"
+    path, envelope, status_field = "/routers", "router", "status"
+    extension = "router"
+    properties = {
+        "name": NAME,
+        "external_gateway_info": map_of("Its way out.", keys=GATEWAY, update=True),
+        "value_specs": VALUE_SPECS,
+        "admin_state_up": ADMIN_STATE,
+        "l3_agent_ids": list_of("The L3 agents that run it. For administrators.", item=string(), update=True),
+        "l3_agent_id": string("An older form of `l3_agent_ids`, for one agent.", update=True),
+        "distributed": boolean("Whether it runs on every compute host. For administrators."),
+        "ha": boolean("Whether it has standby copies. For administrators."),
+        "availability_zone_hints": list_of("The zones to place it in. Neutron cannot move it.", immutable=True),
+        "tags": TAGS,
+        "tenant_id": TENANT,
+    }
+    attributes = {
+        "status": STATUS,
+        "external_gateway_info": Attribute("Its way out, with its addresses there.", "map", live=True),
+        "name": Attribute("Its name."),
+        "admin_state_up": Attribute("Whether it is in service."),
+        "tenant_id": OWNER,
+    }
+    fields = {
+        "external_gateway_info": Field(send=_send_gateway, read=_read_gateway),
+        "l3_agent_ids": OWN,
+        "l3_agent_id": OWN,
+    }
+
+    def rules(self, props: Props) -> Complaints:
+        yield from exclusive(props, "distributed", "l3_agent_id", "l3_agent_ids")
+        yield from exclusive(props, "distributed", "ha")
+        if not props["ha"] and isinstance(props["l3_agent_ids"], list) and len(props["l3_agent_ids"]) > 1:
+            yield ("l3_agent_ids",), "Several L3 agents need `ha: true`."
+
+    def implied_edges(self, me: Neighbour, others: Sequence[Neighbour]) -> order.Edges:
+        if "external_gateway_info" in me.uses:
+            yield from order.after_subnets(me, others, "external_gateway_info")
+
+    def follow_ups(self, ctx: Context, found: Body, names: Collection[str]) -> list[FollowUp]:
+        calls = super().follow_ups(ctx, found, names)
+        if any(name in names and (ctx.props[name] or ctx.old[name]) for name in ("l3_agent_id", "l3_agent_ids")):
+            wanted = [each for each in ctx.props["l3_agent_ids"] or [ctx.props["l3_agent_id"]] if each]
+            calls.append(lambda: agents.schedule(ctx, "l3", "router", wanted))
+        return calls
+
+    def blockers(self, ctx: Context) -> Iterator[str]:
+        yield from map(port_label, _own_ports(ctx, str(ctx.id)))
+        yield from _floating_ips(ctx, str(ctx.id))
+
+
+class RouterInterface(Attachment):
+    """Joins a router to a subnet. Given a port, Neutron deletes that port along with the interface."""
+
+    name = "OS::Neutron::RouterInterface"
+    extension, repeatable = "router", False
+    properties = {
+        "router": string("The router.", required=True, lookup="neutron.router"),
+        "router_id": legacy("router"),
+        "subnet": string("The subnet whose gateway address the router takes.", lookup="neutron.subnet"),
+        "subnet_id": legacy("subnet"),
+        "port": string("The port that the router takes, instead of a subnet.", lookup="neutron.port"),
+        "port_id": legacy("port"),
+    }
+
+    def validate(self, props: Props) -> Complaints:
+        yield from exclusive(props, "subnet", "port")
+        yield from one_of(props, "subnet", "port")
+
+    def holds(self, props: Props) -> Iterator[str]:
+        # Not a port: deleting the old interface first would delete the port that the new one needs.
+        if known(props["subnet"]):
+            yield f"gateway of subnet {props['subnet']}"
+
+    def implied_edges(self, me: Neighbour, others: Sequence[Neighbour]) -> order.Edges:
+        return order.before_routed(me, others)
+
+    def key(self, ctx: Context) -> str:
+        [(field, value)] = self._end(ctx).items()
+        return f"{ctx.props['router']}:{field}={value}"
+
+    def label(self, ctx: Context) -> str:
+        return f"The interface of router {ctx.props['router']} on {ctx.props['subnet'] or ctx.props['port']}"
+
+    def present(self, ctx: Context) -> bool:
+        listed = _own_ports(ctx, ctx.props["router"])
+        if subnet := ctx.props["subnet"]:
+            return any(each["subnet_id"] == subnet for port in listed for each in port["fixed_ips"])
+        return any(port["id"] == ctx.props["port"] for port in listed)
+
+    def attach(self, ctx: Context) -> None:
+        ctx.cloud.put("network", f"/routers/{segment(ctx.props['router'])}/add_router_interface", self._end(ctx))
+
+    def detach(self, ctx: Context) -> None:
+        try:
+            ctx.cloud.put("network", f"/routers/{segment(ctx.props['router'])}/remove_router_interface", self._end(ctx))
+        except Conflict as error:
+            if "FloatingIP" not in error.kind:
+                raise
+            raise blaming(error, _floating_ips(ctx, ctx.props["router"])) from None
+
+    def _end(self, ctx: Context) -> Body:
+        return {"subnet_id": ctx.props["subnet"]} if ctx.props["subnet"] else {"port_id": ctx.props["port"]}
+
+
+class RouterGateway(Attachment):
+    """Joins a router to an external network. Prefer the router's own `external_gateway_info`."""
+
+    name = "OS::Neutron::RouterGateway"
+    extension, hidden = "router", True
+    properties = {
+        "router_id": string("The router.", required=True, lookup="neutron.router"),
+        "network": string("The external network.", required=True, lookup="neutron.network"),
+        "network_id": legacy("network"),
+    }
+
+    def holds(self, props: Props) -> Iterator[str]:
+        if known(props["router_id"]):
+            yield f"gateway of router {props['router_id']}"
+
+    def implied_edges(self, me: Neighbour, others: Sequence[Neighbour]) -> order.Edges:
+        yield from order.after_subnets(me, others, "network", "network_id")
+        yield from order.before_routed(me, others)
+
+    def key(self, ctx: Context) -> str:
+        return f"{ctx.props['router_id']}:{ctx.props['network']}"
+
+    def label(self, ctx: Context) -> str:
+        return f"The gateway of router {ctx.props['router_id']} on {ctx.props['network']}"
+
+    def present(self, ctx: Context) -> bool:
+        gateway = ctx.cloud.get("network", self._router(ctx))["router"].get("external_gateway_info") or {}
+        return bool(gateway.get("network_id") == ctx.props["network"])
+
+    def attach(self, ctx: Context) -> None:
+        self._set(ctx, {"network_id": ctx.props["network"]})
+
+    def detach(self, ctx: Context) -> None:
+        try:
+            self._set(ctx, {})
+        except Conflict as error:
+            raise blaming(error, _floating_ips(ctx, ctx.props["router_id"])) from None
+
+    def _set(self, ctx: Context, gateway: Body) -> None:
+        ctx.cloud.put("network", self._router(ctx), {"router": {"external_gateway_info": gateway}})
+
+    def _router(self, ctx: Context) -> str:
+        return f"/routers/{segment(ctx.props['router_id'])}"

@@ -1,0 +1,165 @@
+"""Security groups and their rules."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import Any
+
+from chalicelib.cloud.client import segment
+from chalicelib.resources.context import Context
+from chalicelib.resources.markers import Body, ByKey
+from chalicelib.resources.neutron.base import (
+    DESCRIPTION,
+    NAME,
+    Complaints,
+    NeutronType,
+    exclusive,
+    filled,
+    known,
+    port_label,
+    ports,
+)
+from chalicelib.resources.neutron.security_rules import ICMP, PROTOCOLS, identity, protocol_number
+from chalicelib.resources.rest import OWN, Field, FollowUp
+from chalicelib.resources.schema import Props, boolean, integer, list_of, map_of, string
+from chalicelib.template.unknown import has_unknown
+
+RULE = {
+    "direction": string("Which way the traffic goes.", default="ingress", allowed=("ingress", "egress")),
+    "ethertype": string("The IP version.", default="IPv4", allowed=("IPv4", "IPv6")),
+    "port_range_min": integer("The first port, or the ICMP type.", minimum=0, maximum=65535),
+    "port_range_max": integer("The last port, or the ICMP code.", minimum=0, maximum=65535),
+    "protocol": string("The protocol's name or number.", allowed=(*PROTOCOLS, *map(str, range(256)))),
+    "remote_ip_prefix": string("The addresses at the other end.", constraint="net_cidr"),
+    "description": string("Free text about the rule."),
+}
+INLINE_RULE = RULE | {
+    "remote_mode": string(
+        "`remote_group_id` matches a group at the other end: this one, unless another is named.",
+        default="remote_ip_prefix",
+        allowed=("remote_ip_prefix", "remote_group_id"),
+    ),
+    "remote_group_id": string("The group at the other end.", lookup="neutron.security_group"),
+}
+OPEN_EGRESS = [{"direction": "egress", "ethertype": version} for version in ("IPv4", "IPv6")]
+
+
+def _request(rule: Body, group: str) -> Body:
+    body = filled(rule) | {"security_group_id": group}
+    if body.pop("remote_mode", None) == "remote_group_id":
+        body.pop("remote_ip_prefix", None)
+        body.setdefault("remote_group_id", group)
+    elif "remote_ip_prefix" in body:
+        body.pop("remote_group_id", None)
+    return body
+
+
+def _requests(rules: list[Body] | None, group: str) -> dict[str, Body]:
+    return {identity(body): body for body in (_request(rule, group) for rule in rules or ())}
+
+
+def _limits_egress(rules: list[Body] | None) -> bool:
+    return any(rule["direction"] == "egress" for rule in rules or ())
+
+
+class SecurityGroup(NeutronType):
+    """Rules for the traffic that ports let through. Rules that something else adds to the group are left alone."""
+
+    name = "OS::Neutron::SecurityGroup"
+    path, envelope = "/security-groups", "security_group"
+    extension = "security-group"
+    properties = {
+        "name": NAME,
+        "description": DESCRIPTION,
+        "rules": list_of(
+            "What to let through. Any egress rule displaces those that let everything out.",
+            item=map_of(keys=INLINE_RULE),
+            default=[],
+            update=True,
+        ),
+        "stateful": boolean("Whether replies pass without a rule of their own.", update=True),
+    }
+    fields = {"rules": OWN, "stateful": Field(empty=True)}
+
+    def rules(self, props: Props) -> Complaints:
+        if props["name"] == "default":
+            yield ("name",), 'The name "default" belongs to the group that Neutron makes for each project.'
+
+    def follow_ups(self, ctx: Context, found: Body, names: Collection[str]) -> list[FollowUp]:
+        if "rules" not in names:
+            return []
+        group, rules, old = found["id"], ctx.props["rules"], ctx.old["rules"]
+        existing = {identity(rule): rule for rule in found["security_group_rules"]}
+        wanted = _requests(rules, group)
+        # The data also covers rules that a failed update added.
+        ours = {*_requests(old, group), *ctx.data.get("rules", ())}
+        if _limits_egress(rules):
+            if old is None:  # A new group, with whatever the cloud starts one with.
+                ours |= {key for key, rule in existing.items() if rule["direction"] == "egress"}
+            ours |= _requests(OPEN_EGRESS, group).keys() if not _limits_egress(old) else set()
+        elif any(key.startswith("egress") for key in ours):
+            wanted |= _requests(OPEN_EGRESS, group)
+
+        # A rule cannot be edited, so a new description means a new rule.
+        reworded = [
+            key
+            for key, body in wanted.items()
+            if key in existing and body.get("description", "") != (existing[key].get("description") or "")
+            if key in ours or "description" in body
+        ]
+        missing = [body for key, body in wanted.items() if key not in existing or key in reworded]
+        unwanted = [key for key in existing if key in ours and key not in wanted]
+
+        def apply() -> None:
+            ctx.data["rules"] = sorted(ours | wanted.keys())
+            self._remove_rules(ctx, [existing[key] for key in reworded])
+            if missing:  # Before the old ones go, so that traffic which both allow is never cut off.
+                ctx.cloud.post(self.api, "/security-group-rules", {"security_group_rules": missing})
+            self._remove_rules(ctx, [existing[key] for key in unwanted])
+            del ctx.data["rules"]
+
+        return [apply] if missing or unwanted else []
+
+    def actual(self, ctx: Context, found: Body) -> dict[str, Any]:
+        existing = {identity(rule) for rule in found["security_group_rules"]}
+        present = [rule for rule in ctx.props["rules"] if identity(_request(rule, found["id"])) in existing]
+        return super().actual(ctx, found) | {"rules": present}
+
+    def blockers(self, ctx: Context) -> Iterator[str]:
+        listed = ports(ctx, security_groups=ctx.id)
+        yield from (port_label(port) for port in listed if ctx.id in port.get("security_groups", ()))
+
+    def _remove_rules(self, ctx: Context, rules: list[Body]) -> None:
+        for rule in rules:
+            ctx.cloud.delete(self.api, f"/security-group-rules/{segment(rule['id'])}")
+
+
+class SameRule(ByKey):
+    def matches(self, found: Body, body: Body, marker: str) -> bool:
+        return super().matches(found, body, marker) and identity(found) == identity(body)
+
+
+class SecurityGroupRule(NeutronType):
+    """One rule, added to an existing security group."""
+
+    name = "OS::Neutron::SecurityGroupRule"
+    path, envelope = "/security-group-rules", "security_group_rule"
+    extension = "security-group"
+    marker = SameRule("security_group_id")  # The description cannot be changed, so it cannot carry a marker.
+    properties = RULE | {
+        "security_group": string("The group to add it to.", required=True, lookup="neutron.security_group"),
+        "protocol": replace(RULE["protocol"], default="tcp"),
+        "remote_group": string("The group at the other end.", lookup="neutron.security_group"),
+    }
+    fields = {"security_group": Field("security_group_id"), "remote_group": Field("remote_group_id")}
+
+    def rules(self, props: Props) -> Complaints:
+        yield from exclusive(props, "remote_group", "remote_ip_prefix")
+        low, high = props["port_range_min"], props["port_range_max"]
+        if known(low, high, props["protocol"]) and low > high and protocol_number(props) not in ICMP:
+            yield ("port_range_min",), f"port_range_min ({low}) is above port_range_max ({high})."
+
+    def holds(self, props: Props) -> Iterator[str]:
+        if not has_unknown(dict(props)):
+            yield f"rule {props['security_group']} {identity({**props, 'remote_group_id': props['remote_group']})}"

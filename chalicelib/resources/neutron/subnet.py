@@ -1,0 +1,137 @@
+"""Subnets."""
+
+from __future__ import annotations
+
+import ipaddress
+from collections.abc import Iterator
+from typing import Any
+
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Failed
+from chalicelib.resources.markers import Body
+from chalicelib.resources.neutron.base import (
+    NAME,
+    OWNER,
+    ROUTE,
+    TAGS,
+    TENANT,
+    VALUE_SPECS,
+    Complaints,
+    NeutronType,
+    blocking_ports,
+    canonical,
+    exclusive,
+    known,
+    one_of,
+    ports,
+    send_routes,
+)
+from chalicelib.resources.rest import Field
+from chalicelib.resources.schema import Attribute, Props, boolean, integer, legacy, list_of, map_of, string
+
+IPV6_MODES = ("dhcpv6-stateful", "dhcpv6-stateless", "slaac")
+NO_GATEWAY = ("", "~")
+
+RANGE = map_of(
+    keys={
+        "start": string("The first address.", required=True, constraint="ip_addr"),
+        "end": string("The last address.", required=True, constraint="ip_addr"),
+    }
+)
+
+
+class Subnet(NeutronType):
+    """A range of addresses on a network."""
+
+    name = "OS::Neutron::Subnet"
+    path, envelope = "/subnets", "subnet"
+    properties = {
+        "network": string("The network that it is on.", required=True, lookup="neutron.network"),
+        "network_id": legacy("network"),
+        "subnetpool": string("The pool to take its prefix from.", lookup="neutron.subnetpool"),
+        "prefixlen": integer("The length of the prefix to take from the pool.", minimum=0),
+        "cidr": string("Its prefix.", constraint="net_cidr"),
+        "value_specs": VALUE_SPECS,
+        "name": NAME,
+        "ip_version": integer("4 or 6.", default=4, allowed=(4, 6)),
+        "dns_nameservers": list_of("The name servers that DHCP offers, in order.", default=[], update=True),
+        "gateway_ip": string(
+            "Its gateway. Null or empty means none. Absent or `auto` lets Neutron choose, in a create.",
+            update=True,
+            null="",
+        ),
+        "enable_dhcp": boolean("Whether DHCP serves it.", default=True, update=True),
+        "allocation_pools": list_of("The ranges from which ports get addresses.", item=RANGE, update=True),
+        "tenant_id": TENANT,
+        "host_routes": list_of("The routes that DHCP offers.", item=ROUTE, update=True),
+        "ipv6_ra_mode": string("What routers advertise.", allowed=IPV6_MODES),
+        "ipv6_address_mode": string("How ports get IPv6 addresses.", allowed=IPV6_MODES),
+        "segment": string("The segment that it is on. It can be set once.", lookup="neutron.segment", update=True),
+        "tags": TAGS,
+    }
+    attributes = {
+        "name": Attribute("Its name."),
+        "network_id": Attribute("The id of its network.", fixed=True),
+        "tenant_id": OWNER,
+        "allocation_pools": Attribute("The ranges from which ports get addresses.", "list"),
+        "gateway_ip": Attribute("Its gateway."),
+        "host_routes": Attribute("The routes that DHCP offers.", "list"),
+        "ip_version": Attribute("4 or 6.", fixed=True),
+        "cidr": Attribute("Its prefix.", fixed=True),
+        "dns_nameservers": Attribute("The name servers that DHCP offers.", "list"),
+        "enable_dhcp": Attribute("Whether DHCP serves it."),
+    }
+    fields = {
+        "network": Field("network_id"),
+        "subnetpool": Field("subnetpool_id"),
+        "segment": Field("segment_id"),
+        "dns_nameservers": Field(ordered=True),
+        "gateway_ip": Field(empty=None, send=lambda address: None if address in NO_GATEWAY else canonical(address)),
+        "allocation_pools": Field(send=send_routes),
+        "host_routes": Field(send=send_routes),
+    }
+
+    def rules(self, props: Props) -> Complaints:
+        yield from exclusive(props, "subnetpool", "cidr")
+        yield from exclusive(props, "prefixlen", "cidr")
+        yield from one_of(props, "subnetpool", "cidr")
+        modes = {props[name] for name in ("ipv6_ra_mode", "ipv6_address_mode") if known(props[name])}
+        if modes and props["ip_version"] == 4:
+            yield ("ip_version",), "ipv6_ra_mode and ipv6_address_mode need ip_version 6."
+        if len(modes) > 1:
+            yield ("ipv6_ra_mode",), "ipv6_ra_mode differs from ipv6_address_mode. Make them equal, or give only one."
+        if known(gateway := props["gateway_ip"]) and gateway not in (*NO_GATEWAY, "auto"):
+            try:
+                ipaddress.ip_address(gateway)
+            except ValueError:
+                yield ("gateway_ip",), f'"{gateway}" is not an IP address.'
+
+    def holds(self, props: Props) -> Iterator[str]:
+        if known(props["network"], props["cidr"]):
+            yield f"subnet {props['network']} {canonical(props['cidr'])}"
+
+    def create_body(self, ctx: Context) -> Body:
+        body = super().create_body(ctx)
+        if body.get("gateway_ip") == "auto":
+            del body["gateway_ip"]
+        return body
+
+    def update_body(self, ctx: Context, found: Body) -> Body:
+        body = super().update_body(ctx, found)
+        if body.get("gateway_ip") == "auto":
+            if not found.get("gateway_ip"):
+                raise Failed("Neutron chooses a gateway only for a new subnet. Give gateway_ip an address.")
+            del body["gateway_ip"]
+        return body
+
+    def actual(self, ctx: Context, found: Body) -> dict[str, Any]:
+        seen = super().actual(ctx, found)
+        if ctx.props["gateway_ip"] == "auto":
+            seen.pop("gateway_ip", None)
+        if ctx.props["allocation_pools"] == []:  # In a create, Neutron takes this as the whole subnet.
+            seen.pop("allocation_pools", None)
+        return seen
+
+    def blockers(self, ctx: Context) -> Iterator[str]:
+        listed = ports(ctx, network_id=ctx.props["network"])
+        yield from blocking_ports(p for p in listed if any(each["subnet_id"] == ctx.id for each in p["fixed_ips"]))
