@@ -78,7 +78,10 @@ class SimulatedCloud:
     def handle(
         self, method: str, url: str, headers: Mapping[str, str], body: bytes
     ) -> tuple[int, dict[str, str], bytes]:
-        """Answer one request. `url` is a full URL or a path, with its query."""
+        """Answer one request. `url` is a full URL or a path, with its query.
+
+        Raises ConnectionError where a fault asks for the connection to be dropped.
+        """
         parts = urlsplit(url)
         method, path = method.upper(), parts.path.removeprefix(self._prefix)
         with self._lock:
@@ -99,6 +102,8 @@ class SimulatedCloud:
                 self._world.later(land_late, method, path, query, headers, encoded, after=fault.lands_after)
         elif fault.when == "after":
             dispatch(self._world, method, path, query, headers, body)
+        if fault.status == 0:
+            raise ConnectionResetError("A fault was injected into the simulated cloud.")
         usual = error_reply(path, Refusal(fault.status, "A fault was injected into the simulated cloud."))
         return Reply(fault.status, usual.body if fault.body is None else fault.body, fault.headers or {})
 

@@ -44,12 +44,12 @@ class Faults:
 
         `method` may be `*`. `path_regex` is searched for in the path below the cloud's URL, without the query. With
         `when="after"` the request still takes effect; with `lands_after` it does so that many seconds later. `body` is
-        bytes, text or JSON, and by default an error in the service's own shape.
+        bytes, text or JSON, and by default an error in the service's own shape. Status 0 drops the connection.
         """
         if when not in ("before", "after"):
             raise ValueError(f"when must be 'before' or 'after', not {when!r}.")
-        if not 100 <= status <= 599 or lands_after < 0 or skip < 0:
-            raise ValueError("status must be an HTTP status, and neither lands_after nor skip may be negative.")
+        if not (status == 0 or 200 <= status <= 599) or lands_after < 0 or skip < 0:
+            raise ValueError("status must be an HTTP status or 0, and neither lands_after nor skip may be negative.")
         sent = dict(headers or {})
         self._add(Fault(method.upper(), re.compile(path_regex), times, skip, status, body, when, sent, lands_after))
 

@@ -33,7 +33,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(411)
             return
         sent = self.rfile.read(int(length))
-        status, headers, body = self.server.cloud.handle(self.command, self.path, dict(self.headers), sent)
+        try:
+            status, headers, body = self.server.cloud.handle(self.command, self.path, dict(self.headers), sent)
+        except ConnectionError:
+            self.close_connection = True
+            return
         self.send_response(status)
         for name, value in {**headers, "Content-Length": str(len(body))}.items():
             self.send_header(name, value)

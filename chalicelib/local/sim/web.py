@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 from urllib.parse import unquote, urlencode
 
 from chalicelib.local.sim.store import Row
 
 PAGE_SIZE = 1000
+JSON_TYPES = {str: "string", int: "integer", bool: "boolean", list: "array", dict: "object", type(None): "null"}
 
 
 class Refusal(Exception):
@@ -119,13 +120,14 @@ def check(given: Any, types: Mapping[str, Any], where: str, required: Sequence[s
         raise invalid(where, f"{given!r} is not of type 'object'")
     for key in required:
         if key not in given:
-            raise invalid(where, f"'{key}' is a required property")
+            raise invalid(where, f"Value: {given}. '{key}' is a required property")
     for key, value in given.items():
         if key not in types:
             if closed:
-                raise invalid(where, f"Additional properties are not allowed ('{key}' was unexpected)")
+                raise invalid(where, f"Value: {given}. Additional properties are not allowed ('{key}' was unexpected)")
         elif not isinstance(value, types[key]):
-            raise invalid(key, f"Value: {value}. {value!r} is not of the right type")
+            names = ", ".join(repr(JSON_TYPES[each]) for each in get_args(types[key]) or [types[key]])
+            raise invalid(key, f"Value: {value}. {value!r} is not of type {names}")
     return given
 
 

@@ -96,7 +96,8 @@ def update(world: World, request: Request, key: str) -> Reply:
     volume = find(world, request.caller, "volumes", key)
     given = check(request.member("volume"), EDITABLE, "volume")
     if "metadata" in given:
-        given["metadata"] = checked_metadata(given["metadata"])
+        kept = {name: value for name, value in volume["metadata"].items() if name == "readonly"}
+        given["metadata"] = checked_metadata(given["metadata"]) | kept
     return Reply(200, {"volume": view(world, world.db.put("volumes", volume | given))})
 
 
@@ -176,4 +177,4 @@ def act(world: World, request: Request, key: str) -> Reply:
 @routes("DELETE", "/v3/attachments/{}")
 def delete_attachment(world: World, request: Request, key: str) -> Reply:
     server_id = find(world, request.caller, "attachments", key)["server_id"]
-    raise Refusal(409, f"Detach volume from instance {server_id} using the Compute API")
+    raise Refusal(409, f"ConflictNovaUsingAttachment: Detach volume from instance {server_id} using the Compute API")

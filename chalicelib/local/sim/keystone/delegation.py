@@ -98,7 +98,8 @@ def create_credential(world: World, request: Request, user_id: str) -> Reply:
     if given.get("access_rules"):
         raise unsimulated("access rules")
     if world.db.where(CREDENTIALS, user_id=user_id, name=given["name"]):
-        raise Refusal(409, "Conflict occurred attempting to store application_credential - Duplicate entry.")
+        duplicate = f"Duplicate entry found with name {given['name']}."
+        raise Refusal(409, f"Conflict occurred attempting to store application_credential - {duplicate}")
     roles = _role_names(world, given.get("roles", [])) or list(caller.roles)
     if missing := set(roles) - set(caller.roles):
         raise Refusal(400, f"Invalid application credential: Could not find role assignment with role: {min(missing)}")

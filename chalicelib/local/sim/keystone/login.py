@@ -80,7 +80,7 @@ def _by_token(world: World, given: Row) -> Row:
         raise Refusal(404, "Failed to validate token")
     old = found[0]
     if old["application_credentials"] or old["trusts"]:
-        raise Refusal(403, "You are not authorized to perform the requested action: a delegated token is not renewed.")
+        raise Refusal(403, "Using a delegated token to create another token is not allowed.")
     methods = list(dict.fromkeys(["token", *old["methods"]]))
     return {"user_id": old["user_id"], "expires": old["expires"], "methods": methods}
 

@@ -54,7 +54,12 @@ def live_token(world: World, text: str | None) -> tuple[Row, list[str]] | None:
 
 
 def authenticate(world: World, request: Request) -> Caller:
-    if not (found := live_token(world, request.headers.get("x-auth-token"))):
+    text = request.headers.get("x-auth-token")
+    if not (found := live_token(world, text)):
+        credential = (world.db.get("tokens", text) or {}).get("application_credentials")
+        at_keystone = request.url.startswith(f"{world.url}/identity")
+        if credential and at_keystone and not world.db.get("application_credentials", credential):
+            raise Refusal(404, f"Could not find Application Credential: {credential}.")
         raise unauthorized()
     token, roles = found
     return Caller(token["user_id"], token["project_id"], tuple(roles), token)
@@ -110,7 +115,8 @@ def _subject(world: World, request: Request, action: str) -> tuple[Row, list[str
     if not (found := live_token(world, request.headers.get("x-subject-token"))):
         raise Refusal(404, "Failed to validate token")
     caller = request.caller
-    if not caller.admin and (found[0]["user_id"] != caller.user_id or caller.token["trusts"]):
+    # A trust's token counts as the trustee's here, so one that impersonates cannot validate itself.
+    if not caller.admin and found[0]["users"][-1] != caller.user_id:
         raise forbidden(action)
     return found
 

@@ -12,6 +12,7 @@ routes = Routes()
 
 UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 NOT_FILTERS = {"limit", "marker", "fields", "sort_key", "sort_dir", "tags", "tags-any", "not-tags", "not-tags-any"}
+TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", list: "list", dict: "dictionary"}
 STANDARD = ("id", "project_id", "tenant_id", "revision_number", "created_at", "updated_at")
 
 UNSET: Any = object()
@@ -43,7 +44,8 @@ def bad_input(reason: str) -> Refusal:
 
 
 def disallowed(rule: str) -> Refusal:
-    return Refusal(403, f"rule:{rule} is disallowed by policy", "PolicyNotAuthorized")
+    rules = f"(rule:{rule.partition(':')[0]} and rule:{rule})" if ":" in rule else f"rule:{rule}"
+    return Refusal(403, f"{rules} is disallowed by policy", "PolicyNotAuthorized")
 
 
 def entries(name: str, given: list[Any], required: tuple[str, ...], optional: tuple[str, ...] = ()) -> list[Row]:
@@ -70,7 +72,7 @@ def _convert(name: str, field: Field, value: Any) -> Any:
         if value not in field.type:
             raise invalid(name, f"{value} is not in valid_values")
     elif field.type is int or not isinstance(value, field.type):
-        raise invalid(name, f"'{value}' is not a valid {field.type.__name__}")
+        raise invalid(name, f"'{value}' is not a valid {TYPE_NAMES[field.type]}")
     elif isinstance(value, str) and len(value) > 255:
         raise invalid(name, f"'{value}' exceeds maximum length of 255")
     return value
@@ -88,7 +90,7 @@ class Collection:
 
     def __init__(self) -> None:
         self.kind = f"{self.singular}s"
-        self.fields = {"description": Field(str, "")} | self.fields
+        self.fields = {"description": Field(str, ""), "tags": fixed([])} | self.fields
         path = f"/v2.0/{self.kind.replace('_', '-')}"
         routes("GET", path)(self._list)
         routes("POST", path)(self._post)
@@ -136,7 +138,7 @@ class Collection:
         owner = given.pop("project_id", given.pop("tenant_id", caller.project_id))
         if not isinstance(owner, str) or (owner != caller.project_id and not caller.admin):
             raise Refusal(400, "Specifying 'project_id' or 'tenant_id' other than the authenticated one needs admin")
-        row = {"id": world.uuid(), "project_id": owner, "tenant_id": owner, "tags": [], "revision_number": 1}
+        row = {"id": world.uuid(), "project_id": owner, "tenant_id": owner, "revision_number": 1}
         row |= {name: field.default for name, field in self.fields.items()} | self._accept(caller, given, "create")
         for name, value in row.items():
             if value is REQUIRED:

@@ -24,7 +24,6 @@ class FloatingIps(Collection):
         "dns_name": Field(str, "", put=False),
         "dns_domain": Field(str, "", put=False),
         "qos_policy_id": Field(UUID),
-        "qos_network_policy_id": fixed(),
         "router_id": fixed(),
         "port_forwardings": fixed([]),
         # There are no agents to bring it up, so nothing may wait for that.

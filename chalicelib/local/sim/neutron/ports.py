@@ -90,7 +90,7 @@ class Ports(Collection):
         for pair in pairs:
             cidr(pair["ip_address"], "allowed_address_pairs")
         row["allowed_address_pairs"] = [{"mac_address": row["mac_address"]} | pair for pair in pairs]
-        _secure(world, caller, row, network)
+        _secure(world, caller, row, old, network)
 
     def release(self, world: World, caller: Caller, row: Row) -> None:
         owner = row["device_owner"]
@@ -119,9 +119,8 @@ def _mac(world: World, port: Row) -> str:
     return mac
 
 
-def _secure(world: World, caller: Caller, port: Row, network: Row) -> None:
+def _secure(world: World, caller: Caller, port: Row, old: Row | None, network: Row) -> None:
     trusted = port["device_owner"].startswith("network:")
-    new = port["port_security_enabled"] is UNSET or world.db.get("ports", port["id"]) is None
     if not isinstance(port["port_security_enabled"], bool):
         port["port_security_enabled"] = network["port_security_enabled"] and not trusted
     if port["security_groups"] is UNSET:
@@ -134,12 +133,12 @@ def _secure(world: World, caller: Caller, port: Row, network: Row) -> None:
     port["security_groups"] = list(dict.fromkeys(port["security_groups"]))
     if port["port_security_enabled"]:
         return
-    if port["security_groups"] and new:
+    if port["security_groups"] and (old is None or old["security_groups"] != port["security_groups"]):
         message = "Port security must be enabled and port must have an IP address in order to use security groups."
         raise Refusal(400, message, "PortSecurityAndIPRequiredForSecurityGroups")
     if port["security_groups"]:
-        message = "Port has security group associated. Cannot disable port security or IP address until it is removed."
-        raise Refusal(409, message, "PortSecurityPortHasSecurityGroup")
+        message = "Cannot disable port security or IP address until security group is removed."
+        raise Refusal(409, f"Port has security group associated. {message}", "PortSecurityPortHasSecurityGroup")
     if port["allowed_address_pairs"]:
         message = "Port Security must be enabled in order to have allowed address pairs on a port."
         raise Refusal(409, message, "AddressPairAndPortSecurityRequired")

@@ -52,7 +52,7 @@ class Routers(Collection):
     def release(self, world: World, caller: Caller, row: Row) -> None:
         if ports := _ports(world, row, ROUTER_INTERFACE):
             ids = ", ".join(port["id"] for port in ports)
-            raise Refusal(409, f"Router {row['id']} still has ports {ids}", "RouterInUse")
+            raise Refusal(409, f"Router {row['id']} has ports still attached: {ids}", "RouterInUse")
         for port in _ports(world, row, ROUTER_GATEWAY):
             PORTS.delete(world, SERVICE, port)
 
@@ -132,7 +132,7 @@ def _interface(request: Request) -> Row:
 
 def _interface_reply(router: Row, port: Row) -> Reply:
     subnets = [ip["subnet_id"] for ip in port["fixed_ips"]]
-    owner = {"id": router["id"], "tenant_id": router["project_id"], "project_id": router["project_id"]}
+    owner = {"id": router["id"], "project_id": router["project_id"]}
     place = {"port_id": port["id"], "network_id": port["network_id"], "subnet_id": subnets[0], "subnet_ids": subnets}
     return Reply(200, owner | place)
 

@@ -7,9 +7,30 @@ from chalicelib.local.sim.web import Caller, Refusal
 from chalicelib.local.sim.world import World
 
 PROTOCOLS = {
-    "ah": 51, "dccp": 33, "egp": 8, "esp": 50, "gre": 47, "icmp": 1, "igmp": 2, "ip": 0, "ipip": 4, "hopopt": 0,
-    "ipv6-encap": 41, "ipv6-frag": 44, "ipv6-icmp": 58, "icmpv6": 58, "ipv6-nonxt": 59, "ipv6-opts": 60,
-    "ipv6-route": 43, "ospf": 89, "pgm": 113, "rsvp": 46, "sctp": 132, "tcp": 6, "udp": 17, "udplite": 136,
+    "ah": 51,
+    "dccp": 33,
+    "egp": 8,
+    "esp": 50,
+    "gre": 47,
+    "icmp": 1,
+    "igmp": 2,
+    "ip": 0,
+    "ipip": 4,
+    "hopopt": 0,
+    "ipv6-encap": 41,
+    "ipv6-frag": 44,
+    "ipv6-icmp": 58,
+    "icmpv6": 58,
+    "ipv6-nonxt": 59,
+    "ipv6-opts": 60,
+    "ipv6-route": 43,
+    "ospf": 89,
+    "pgm": 113,
+    "rsvp": 46,
+    "sctp": 132,
+    "tcp": 6,
+    "udp": 17,
+    "udplite": 136,
     "vrrp": 112,
 }
 WITH_PORTS = {PROTOCOLS[name] for name in ("tcp", "udp", "udplite", "sctp", "dccp")}
@@ -98,7 +119,7 @@ class Rules(Collection):
 
 def _protocol(rule: Row) -> int | None:
     name = rule["protocol"]
-    if name is None or name in PROTOCOLS:
+    if name in (None, "any") or name in PROTOCOLS:
         return PROTOCOLS.get(name)
     if name.isdecimal() and int(name) < 256:
         return int(name)

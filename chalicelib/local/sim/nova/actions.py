@@ -9,7 +9,7 @@ from chalicelib.local.sim.nova.boot import checked_image, checked_key, checked_u
 from chalicelib.local.sim.nova.common import begin, checked_metadata, checked_name, find_server, require, routes
 from chalicelib.local.sim.nova.interfaces import ports_of
 from chalicelib.local.sim.nova.offers import FLAVORS, flavor_id
-from chalicelib.local.sim.nova.servers import SETTLED, view
+from chalicelib.local.sim.nova.servers import SETTLED, changed_view
 from chalicelib.local.sim.store import Row
 from chalicelib.local.sim.web import Refusal, Reply, Request, check, unsimulated
 from chalicelib.local.sim.world import World, deferred
@@ -92,7 +92,7 @@ def _rebuild(world: World, request: Request, server: Row, given: Any) -> Reply:
     server |= {"image_id": server["image_id"] and image_id}
     server = begin(world, server, "rebuilding", status="SHUTOFF" if server["status"] == "SHUTOFF" else "ACTIVE")
     world.later(start_guest, server["id"])
-    return Reply(202, {"server": view(world, request, server)})
+    return Reply(202, {"server": changed_view(world, request, server) | {"adminPass": world.hex(12)}})
 
 
 def _create_image(world: World, request: Request, server: Row, given: Any) -> Reply:

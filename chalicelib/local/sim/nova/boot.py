@@ -34,7 +34,7 @@ def _fields(version: int) -> Row:
 
 def checked_image(world: World, caller: Caller, key: str) -> str:
     if not (image := visible_image(world, caller, key)):
-        raise Refusal(400, f"Image {key} could not be found.")
+        raise Refusal(400, "Can not find requested image")
     if image["status"] != "active":
         raise Refusal(400, f"Image {key} is not active.")
     return key
@@ -61,7 +61,7 @@ def security_group(world: World, caller: Caller, given: Any, missing: int) -> st
     name = check(given, {"name": str}, "security_groups", ["name"])["name"]
     own = world.db.where("security_groups", project_id=caller.project_id)
     if not (found := [group["id"] for group in own if name in (group["id"], group["name"])]):
-        raise Refusal(missing, f"Security group {name} not found.")
+        raise Refusal(missing, f"Unable to find security_group with name or id '{name}'")
     if len(found) > 1:
         raise Refusal(409, f"Multiple security groups found matching '{name}'. Use an ID to be more specific.")
     return str(found[0])

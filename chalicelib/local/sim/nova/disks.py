@@ -137,8 +137,8 @@ def attach(world: World, request: Request, key: str) -> Reply:
     if volume is None or not request.caller.owns(volume):
         raise Refusal(404, f"Volume {given['volumeId']} could not be found.")
     require(server, "attach_volume", *ATTACHABLE)
-    if world.db.where("attachments", volume_id=volume["id"]):
-        raise Refusal(400, f"Invalid volume: volume {volume['id']} is already attached to instances")
+    if holders := ", ".join(row["server_id"] for row in world.db.where("attachments", volume_id=volume["id"])):
+        raise Refusal(400, f"Invalid volume: volume {volume['id']} is already attached to instances: {holders}")
     doomed = given.get("delete_on_termination", False)
     row = _reserve(world, server, volume, given.get("device"), doomed, given.get("tag"))
     return Reply(202) if request.version >= 101 else Reply(200, {"volumeAttachment": _view(request, row)})

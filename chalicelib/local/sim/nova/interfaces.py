@@ -125,9 +125,9 @@ def show_or_detach(world: World, request: Request, key: str, port_id: str) -> Re
     server = find_server(world, request, key)
     if request.method == "DELETE":
         require(server, "detach_interface", *AT_REST)
+        # Nova accepts this even for a port that is not attached.
+        world.later(unplug_port, key, port_id)
+        return Reply(202)
     if port_id not in server["ports"] or not (port := world.db.get("ports", port_id)):
         raise Refusal(404, f"Port {port_id} is not attached")
-    if request.method == "GET":
-        return Reply(200, {"interfaceAttachment": _view(request, server, port)})
-    world.later(unplug_port, key, port_id)
-    return Reply(202)
+    return Reply(200, {"interfaceAttachment": _view(request, server, port)})

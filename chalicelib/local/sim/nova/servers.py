@@ -26,6 +26,12 @@ TASK_STATUSES = {
     "rebooting": "REBOOT",
 }
 POWER_STATES = {"BUILD": 0, "ERROR": 0, "PAUSED": 3, "SHUTOFF": 4, "SUSPENDED": 7}
+# From 2.75 any other query is refused. Of these, a member's are mostly ignored.
+KNOWN_QUERIES = (
+    *("name", "status", "image", "flavor", "tags", "tags-any", "not-tags", "not-tags-any", "limit", "marker"),
+    *("all_tenants", "project_id", "tenant_id", "user_id", "uuid", "description", "metadata", "deleted", "host"),
+    *("sort_key", "sort_dir"),
+)
 SETTLED = ("ACTIVE", "PAUSED", "SUSPENDED", "SHUTOFF")
 
 
@@ -92,10 +98,19 @@ def view(world: World, request: Request, server: Row) -> Row:
     return shown
 
 
+def changed_view(world: World, request: Request, server: Row) -> Row:
+    """What an update or a rebuild answers, which before 2.75 is less than a read."""
+    extended = ("OS-EXT", "OS-SRV", "os-extended", "config_drive", "key_name", "security_groups")
+    shown = view(world, request, server)
+    return {name: value for name, value in shown.items() if request.version >= 75 or not name.startswith(extended)}
+
+
 @routes("GET", "/v2.1/servers(/detail|)")
 def list_servers(world: World, request: Request, detail: str) -> Reply:
     if request.flag("all_tenants") and not request.caller.admin:
         raise Refusal(403, "Policy doesn't allow os_compute_api:servers:detail:get_all_tenants to be performed.")
+    if request.version >= 75:
+        check(request.query, dict.fromkeys(KNOWN_QUERIES, list), "query parameters")
     own = world.db.where("servers", project_id=request.caller.project_id)
     rows = (world.db.all("servers") if request.flag("all_tenants") else own)[::-1]
     if request.version >= 26:
@@ -129,7 +144,7 @@ def update(world: World, request: Request, key: str) -> Reply:
     types |= {"hostname": str} if request.version >= 90 else {}
     server = server | check(request.member("server"), types, "server") | {"updated": world.stamp()}
     checked_name(server["name"])
-    return Reply(200, {"server": view(world, request, world.db.put("servers", server))})
+    return Reply(200, {"server": changed_view(world, request, world.db.put("servers", server))})
 
 
 @routes("DELETE", "/v2.1/servers/{}")
