@@ -49,14 +49,15 @@ def _on_real_cloud():
 
 
 def _on_simulator():
+    from chalicelib.local.sim.seed_data import PASSWORD
     from chalicelib.local.sim.server import serve
 
-    with serve() as sim:
+    with serve(delay=0.05) as sim:
 
         @functools.cache
         def login(user):
             domains = {"user_domain_name": "Default", "project_domain_name": "Default"}
-            return Login(sim.auth_url, username=user, password=sim.password, project_name=user, **domains)
+            return Login(sim.auth_url, username=user, password=PASSWORD, project_name=user, **domains)
 
         bench = Bench(login("demo"), lambda: login("admin"), pause=0.02)
         yield bench
