@@ -1,0 +1,94 @@
+"""Attaching a volume to a server and detaching it. Both go through Nova, and are done when Cinder agrees."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from chalicelib.cloud.client import segment
+from chalicelib.cloud.errors import CloudError, NotFound
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Failed, Retry
+from chalicelib.resources.phases import asked, forget, once
+
+MULTIATTACH = (2, 60)
+_MOVING = ("creating", "downloading", "reserved", "attaching", "detaching", "backing-up", "extending", "retyping")
+
+
+def held(volume: str) -> str:
+    return f"volume {volume}"
+
+
+def fetch(ctx: Context, volume: str) -> dict[str, Any]:
+    found: dict[str, Any] = ctx.cloud.get("block_storage", f"/volumes/{segment(volume)}")["volume"]
+    return found
+
+
+def _path(server: str, volume: str = "") -> str:
+    return f"/servers/{segment(server)}/os-volume_attachments" + (f"/{segment(volume)}" if volume else "")
+
+
+def in_nova(ctx: Context, server: str, volume: str) -> dict[str, Any] | None:
+    try:
+        found: dict[str, Any] = ctx.cloud.get("compute", _path(server, volume))["volumeAttachment"]
+    except NotFound:
+        return None
+    return found
+
+
+def in_cinder(found: dict[str, Any], server: str) -> bool:
+    return any(each["server_id"] == server for each in found["attachments"])
+
+
+def attach(ctx: Context, server: str, volume: str, device: str | None) -> bool:
+    try:
+        return _attach(ctx, server, volume, device)
+    except NotFound as error:  # It is not the attachment that is missing.
+        raise Failed(f"Failed to attach volume {volume} to server {server} - {error}", "NotFound") from None
+
+
+def _attach(ctx: Context, server: str, volume: str, device: str | None) -> bool:
+    found, request = fetch(ctx, volume), f"attach {server} {volume}"
+    if found["status"] in _MOVING:
+        return False
+    if in_cinder(found, server):
+        return True
+    if in_nova(ctx, server, volume):
+        return False
+    if asked(ctx, request):
+        forget(ctx, request)
+        raise Retry(f"Nova gave up attaching volume {volume} to server {server}; the volume is {found['status']}")
+    if found["status"] == "in-use" and not found.get("multiattach"):  # Its other attachment may be about to go.
+        others = ", ".join(str(each["server_id"]) for each in found["attachments"])
+        raise Retry(f"Volume {volume} is attached to server {others}", "Conflict")
+    body = {"volumeId": volume}
+    if device:
+        body["device"] = device if device.startswith("/") else f"/dev/{device}"
+    version = "2.60" if ctx.cloud.max_microversion("compute") >= MULTIATTACH else "2.1"
+    once(
+        ctx, request, lambda: ctx.cloud.post("compute", _path(server), {"volumeAttachment": body}, microversion=version)
+    )
+    return False
+
+
+def detach(ctx: Context, server: str, volume: str) -> bool:
+    request = f"detach {server} {volume}"
+    try:
+        found = fetch(ctx, volume)
+    except NotFound:
+        return True
+    if found["status"] in _MOVING:
+        return False
+    if not in_nova(ctx, server, volume):
+        # If Nova knew nothing of it from the start, the server is gone and there is nobody to wait for.
+        return not (asked(ctx, request) and in_cinder(found, server))
+    if not asked(ctx, request):
+        try:
+            once(ctx, request, lambda: ctx.cloud.delete("compute", _path(server, volume), microversion="2.20"))
+        except CloudError as error:
+            if error.status == 400 and "root device" not in str(error):  # The volume's status changed meanwhile.
+                raise Retry(str(error), error.kind) from None
+            raise
+    elif in_cinder(found, server) and in_cinder(again := fetch(ctx, volume), server) and again["status"] == "in-use":
+        forget(ctx, request)
+        raise Retry(f"Server {server} did not let go of volume {volume}. Unmount it in the guest")
+    return False

@@ -1,0 +1,73 @@
+"""OS::Cinder::VolumeAttachment.
+
+An attachment takes no marker. `ctx.data["attachment"]` is stored once Nova has shown that there is none yet, so one
+that exists afterwards is ours.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar
+
+from chalicelib.cloud.errors import NotFound
+from chalicelib.resources.cinder import attaching
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Done, Failed, Pending, ResourceType, Result
+from chalicelib.resources.schema import Props, string
+
+
+class VolumeAttachment(ResourceType):
+    """A volume, attached to a server."""
+
+    name = "OS::Cinder::VolumeAttachment"
+    service = "block-storage"
+    properties = {
+        "instance_uuid": string("The server's id.", required=True, update=True),
+        "mountpoint": string("The device to ask for, such as /dev/vdb. The guest may choose another.", update=True),
+        "volume_id": string("The volume.", required=True, update=True, lookup="cinder.volume"),
+    }
+    spelling: ClassVar[Mapping[str, str]] = {"server": "instance_uuid", "volume": "volume_id", "device": "mountpoint"}
+
+    def _wanted(self, props: Props) -> dict[str, Any]:
+        return {role: props[name] or None for role, name in self.spelling.items()}
+
+    def holds(self, props: Props) -> Iterable[str]:
+        volume = self._wanted(props)["volume"]
+        return [attaching.held(volume)] if isinstance(volume, str) else []
+
+    def create(self, ctx: Context) -> Result:
+        wanted = self._wanted(ctx.props)
+        if "attachment" not in ctx.data:
+            if attaching.in_nova(ctx, wanted["server"], wanted["volume"]):
+                raise Failed(f"Volume {wanted['volume']} is already attached to server {wanted['server']}", "Conflict")
+            ctx.data["attachment"] = wanted
+            return Pending(0)
+        if not attaching.attach(ctx, **wanted):
+            return Pending()
+        ctx.id = wanted["volume"]
+        return Done(self.read(ctx))
+
+    def find(self, ctx: Context) -> list[str]:
+        made = ctx.data.get("attachment")
+        return [made["volume"]] if made and attaching.in_nova(ctx, made["server"], made["volume"]) else []
+
+    def update(self, ctx: Context) -> Result:
+        if (made := ctx.data.get("attachment")) and made != self._wanted(ctx.props):
+            if not attaching.detach(ctx, made["server"], made["volume"]):
+                return Pending()
+            del ctx.data["attachment"]
+        return self.create(ctx)
+
+    def delete(self, ctx: Context) -> Result:
+        made = ctx.data.get("attachment")
+        return Done() if not made or attaching.detach(ctx, made["server"], made["volume"]) else Pending()
+
+    def read(self, ctx: Context) -> Mapping[str, Any]:
+        wanted = self._wanted(ctx.props)
+        if not (found := attaching.in_nova(ctx, wanted["server"], wanted["volume"])):
+            raise NotFound(f"Volume {wanted['volume']} is not attached to server {wanted['server']}", 404)
+        return {"show": found}
+
+    def adopt(self, ctx: Context) -> Result:
+        ctx.data["attachment"] = self._wanted(ctx.props)
+        return Done(self.read(ctx))

@@ -1,0 +1,76 @@
+"""What every type that is a Nova server does alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Done, Failed, Neighbour, Pending, ResourceType, Result
+from chalicelib.resources.nova import api, boot, handover
+from chalicelib.resources.nova.api import Json
+from chalicelib.resources.schema import Props
+
+
+class BaseServer(ResourceType):
+    service = "compute"
+    holds_data = True
+    watches_metadata = True
+
+    def spec(self, props: Props) -> Props:
+        """These properties as those of OS::Nova::Server. Any may be UNKNOWN."""
+        return props
+
+    def launch(self, ctx: Context) -> None:
+        """Call `boot.start`."""
+        raise NotImplementedError
+
+    def describe(self, ctx: Context, server: Json) -> dict[str, Any]:
+        """The attributes."""
+        raise NotImplementedError
+
+    def holds(self, props: Props) -> Iterable[str]:
+        return list(handover.holds(self.spec(props)))
+
+    def prepare(self, ctx: Context) -> None:
+        boot.prepare(ctx)
+
+    def find(self, ctx: Context) -> list[str]:
+        return boot.find(ctx)
+
+    def read(self, ctx: Context) -> Mapping[str, Any]:
+        return self.describe(ctx, api.fetch(ctx))
+
+    def check(self, ctx: Context) -> Result:
+        server = api.fetch(ctx)
+        if api.status(server) == "ERROR":
+            raise api.fault(server)
+        # A server that is rebooting or migrating is not ill.
+        if api.status(server) not in ("ACTIVE", "VERIFY_RESIZE") and not api.busy(server):
+            raise Failed(f"'status': expected 'ACTIVE', got '{api.status(server)}'")
+        return Done(self.describe(ctx, server))
+
+    def release(self, ctx: Context) -> Result:
+        return Done() if handover.release(ctx, self.spec(ctx.props)) else Pending()
+
+    def reclaim(self, ctx: Context) -> Result:
+        done = handover.reclaim(ctx, self.spec(ctx.props), lambda: self.launch(ctx))
+        return Done(self.read(ctx)) if done else Pending()
+
+    def export(self, ctx: Context) -> dict[str, str]:
+        return boot.export(ctx)
+
+    def adopt(self, ctx: Context) -> Result:
+        boot.adopt(ctx)
+        return Done(self.read(ctx))
+
+
+def after_subnets(me: Neighbour, others: Sequence[Neighbour], networks: frozenset[str]) -> list[tuple[str, str]]:
+    """Nova refuses a network that has no subnet yet. If the template names none, any may be the one."""
+    edges = []
+    for other in others:
+        if other.type == "OS::Neutron::Subnet":
+            parent = other.uses.get("network") or other.uses.get("network_id")
+            if not networks or not parent or parent & networks:
+                edges.append((me.name, other.name))
+    return edges

@@ -1,0 +1,78 @@
+"""A server's snapshots, which are Glance images."""
+
+from __future__ import annotations
+
+import json
+
+from chalicelib.cloud.client import segment
+from chalicelib.cloud.errors import NotFound
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Failed
+from chalicelib.resources.nova import api
+
+LABEL = "latent_snapshot"
+
+
+def take(ctx: Context) -> bool:
+    """True once the image that `ctx.data["snapshot"]` names is whole."""
+    if "image" not in ctx.state:
+        label = f"{ctx.marker}-{ctx.serial}"
+        found = [
+            each for each in ctx.cloud.list("image", "/images", "images", {LABEL: label}) if each.get(LABEL) == label
+        ]
+        if found:
+            ctx.state["image"] = found[0]["id"]
+        elif api.busy(api.fetch(ctx)):
+            return False
+        else:
+            request = {"name": ctx.physical_name(), "metadata": {LABEL: label}}
+            ctx.state["image"] = api.act(ctx, "createImage", request, "2.45")["image_id"]
+        ctx.data["snapshot"] = {"snapshot_image_id": ctx.state["image"]}
+        return False
+    try:
+        image = ctx.cloud.get("image", f"/images/{segment(ctx.state['image'])}")
+    except NotFound:  # Nova deletes the image of a snapshot that failed.
+        image = {"status": "deleted"}
+    if image["status"] in ("killed", "deleted", "pending_delete"):
+        raise Failed(f"The snapshot of server {ctx.id} failed: its image is {image['status']}")
+    if image["status"] != "active" or not all(_is_whole(ctx, each) for each in _volume_snapshots(image)):
+        return False
+    return not api.busy(api.fetch(ctx))
+
+
+def _volume_snapshots(image: api.Json) -> list[str]:
+    """The image of a server that boots from a volume is only a list of Cinder's snapshots."""
+    if image.get("size"):
+        return []
+    mappings = json.loads(image.get("block_device_mapping") or "[]")
+    return [each["snapshot_id"] for each in mappings if each.get("snapshot_id")]
+
+
+def _is_whole(ctx: Context, snapshot: str) -> bool:
+    status = ctx.cloud.get("block_storage", f"/snapshots/{segment(snapshot)}")["snapshot"]["status"]
+    if status not in ("creating", "available"):
+        raise Failed(f"The snapshot of server {ctx.id} failed: volume snapshot {snapshot} is {status}")
+    return bool(status == "available")
+
+
+def discard(ctx: Context, image_id: str) -> bool:
+    """True once the image is gone, and the volume snapshots too, which would keep their volumes from being deleted."""
+    try:
+        image = ctx.cloud.get("image", f"/images/{segment(image_id)}")
+    except NotFound:
+        return True
+    remaining = False
+    for snapshot in _volume_snapshots(image):
+        path = f"/snapshots/{segment(snapshot)}"
+        try:
+            status = ctx.cloud.get("block_storage", path)["snapshot"]["status"]
+        except NotFound:
+            continue
+        if status == "error_deleting":
+            raise Failed(f"Cinder could not delete snapshot {snapshot}", "ResourceInError")
+        if status != "deleting":
+            ctx.cloud.delete("block_storage", path)
+        remaining = True
+    if not remaining:
+        ctx.cloud.delete("image", f"/images/{segment(image_id)}")
+    return not remaining

@@ -1,0 +1,38 @@
+"""Actions that are a sequence of smaller waits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from chalicelib.resources.context import Context
+
+
+def advance(ctx: Context, **phases: Callable[[], bool]) -> bool:
+    """Run the unfinished phases in order, stopping at the first that returns False. True once all have finished.
+
+    The names are stored in `ctx.state`, so they are unique within an action and survive a release.
+    """
+    for name, phase in phases.items():
+        if name not in ctx.state.get("finished", ()):
+            if not phase():
+                return False
+            ctx.state.setdefault("finished", []).append(name)
+    return True
+
+
+def once(ctx: Context, name: str, call: Callable[[], object]) -> bool:
+    """Make a request unless this action has made it already. True if it was made just now."""
+    if name in ctx.state.get("asked", ()):
+        return False
+    call()
+    ctx.state.setdefault("asked", []).append(name)
+    return True
+
+
+def asked(ctx: Context, name: str) -> bool:
+    return name in ctx.state.get("asked", ())
+
+
+def forget(ctx: Context, name: str) -> None:
+    """Let `once` make this request again."""
+    ctx.state["asked"] = [each for each in ctx.state.get("asked", ()) if each != name]
