@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def local_runtime(*args: Any, **options: Any) -> Iterator[Runtime]:
     """`runtime.start`, with its refusals as the command's errors."""
     if not all(map(importlib.util.find_spec, ("moto", "antlr4", "jsonpath_ng"))):
-        raise click.ClickException("The local runtime is not installed. Run: pip install 'latent-heat[local]'")
+        raise click.ClickException("The local runtime is not installed. In a clone, run: pip install '.[local]'")
     from chalicelib.local import runtime
     from chalicelib.local.database import StateError
     from chalicelib.settings import settings

@@ -86,6 +86,7 @@ def start(
             from chalicelib.local.sim.cloud import SimulatedCloud
 
             cloud = SimulatedCloud(f"{front.url}/cloud", state, time.time, delay)
+            stack.callback(cloud.close)
             auth_url, front.services["cloud"] = cloud.auth_url, cloud.handle
             runtime.logins = {user: cloud.login(user) | {"OS_AUTH_URL": f"{front.url}/identity/v3"} for user in USERS}
             folder.write_logins(state, runtime.logins)

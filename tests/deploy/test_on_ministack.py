@@ -97,7 +97,7 @@ def test_create_signal_and_delete_behind_a_stage_prefix(checkout, aws, front, tm
     assert checkout.client(aws, "s3").list_objects_v2(Bucket=variables["LATENT_BUCKET"])["KeyCount"]
 
     # The operation is in flight while new code ships.
-    (checkout.path / "chalicelib/newer_code.py").write_text("")
+    (checkout.path / "chalicelib/newer_code.py").write_text(f"NAME = {__name__!r}")
     checkout.run(aws, "chalice", "deploy", "--stage", "mini")
 
     handle = heat.resource(stack, "handle")["attributes"]

@@ -5,6 +5,8 @@ import json
 import certifi
 import pytest
 from moto.apigateway.models import APIGatewayBackend
+from moto.awslambda.responses import LambdaResponse
+from moto.kms.models import Key
 from moto.server import ThreadedMotoServer
 
 pytestmark = pytest.mark.timeout(900)
@@ -33,8 +35,18 @@ def documents(monkeypatch):
 
 @pytest.fixture(scope="module")
 def aws():
+    def create_key(name, resource, *args, create=Key.create_from_cloudformation_json, **named):
+        resource["Properties"].setdefault("KeyPolicy", {})  # AWS has a default, and moto has none.
+        return create(name, resource, *args, **named)
+
+    def get_layer(self):  # moto lacks this call.
+        *_, name, version = self.querystring["Arn"][0].split(":")
+        return json.dumps(self.backend.get_layer_version(name, version).get_layer_version())
+
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MOTO_IAM_LOAD_MANAGED_POLICIES", "true")
+        patch.setattr(Key, "create_from_cloudformation_json", create_key)
+        patch.setattr(LambdaResponse, "get_layer_version_by_arn", get_layer, raising=False)
         server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
         server.start()
         yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
@@ -63,7 +75,7 @@ def test_deploy_redeploy_and_delete(checkout, aws, documents):
     )
     assert all(f'"{first[name]["FunctionArn"]}"' in machine["definition"] for name in ("plan", "act", "park"))
 
-    (checkout.path / "chalicelib/new_code.py").write_text("")
+    (checkout.path / "chalicelib/new_code.py").write_text(f"NAME = {__name__!r}")
     checkout.run(aws, "chalice", "deploy", "--stage", "prod")
     second = functions(checkout, aws, "prod")
     for name, function in first.items():
@@ -101,7 +113,7 @@ def test_the_options_reach_aws(checkout, aws, documents):
     assert (checkout.path / settings["LATENT_CA_BUNDLE"]).is_file()
     reserved = checkout.client(aws, "lambda").get_function_concurrency(FunctionName="latent-private")
     assert reserved["ReservedConcurrentExecutions"] == 20
-    assert checkout.client(aws, "apigatewayv2").get_api_mappings(DomainName="heat.example.com")["Items"]
+    assert checkout.client(aws, "apigateway").get_base_path_mappings(domainName="heat.example.com")["items"]
 
 
 def test_chalice_alone_says_what_a_new_stage_needs(checkout, aws):
