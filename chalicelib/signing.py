@@ -49,3 +49,7 @@ class Signer:
         if material is None:
             raise KeyError(f"There is no signing key number {key}")
         return hmac.new(material, f"{purpose}:{subject}".encode(), "sha256").hexdigest()[:40]
+
+
+def without_tokens(text: str, mask: str) -> str:
+    return _TOKEN.sub(mask, text)

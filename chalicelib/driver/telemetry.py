@@ -22,7 +22,7 @@ def metric(name: str, value: float = 1) -> None:
     # CloudWatch reads metrics out of Lambda's log. Anywhere else they would only be noise.
     if value and "AWS_LAMBDA_FUNCTION_NAME" in os.environ:
         metrics = EphemeralMetrics(namespace="Latent", service="latent")
-        metrics.add_metric(name, MetricUnit.Seconds if name.endswith("Seconds") else MetricUnit.Count, value)
+        metrics.add_metric(name, MetricUnit.Seconds if name.endswith("Seconds") else MetricUnit.Count, float(value))
         metrics.flush_metrics()
 
 

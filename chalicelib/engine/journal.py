@@ -20,8 +20,9 @@ from chalicelib.resources.context import Record
 if TYPE_CHECKING:
     from chalicelib.engine.report import Report
 
-# A transaction takes 100 items. The rest is room for the head, the events and the transition that crosses the line.
-FULL = 80
+# A transaction takes 100 items. The rest is for the head, the events, and what the end of an operation adds.
+FULL = 90
+ROOM = 16  # For one transition.
 MAX_EVENTS = 400
 MAX_COMMITS = 60
 
@@ -53,6 +54,9 @@ class Round:
         self.commits: list[Commit] = []
         self.commit = Commit()
         self.progress = 0  # Rises with every change.
+        self.retries = 0
+        self.scaled: list[Version] = []
+        self.ended: list[tuple[str, str, float]] = []  # The action, status and seconds of operations on the root.
         self.errands: dict[str, None] = {}  # The look-ups that something is waiting for, in order.
         self._dirty: dict[tuple[str, str], Entity | None] = {}
         self._new: set[tuple[str, str]] = set()
@@ -63,7 +67,8 @@ class Round:
 
     def add(self, entity: Entity) -> None:
         self.tree.add(entity)
-        self._new.add(_key(entity))
+        if _key(entity) not in self._dirty:  # Or else it takes the place of one that is stored.
+            self._new.add(_key(entity))
         if isinstance(entity, Stack) and entity.parent:
             self.commit.new_stacks.append(entity.id)
         self.touch(entity)
@@ -104,13 +109,22 @@ class Round:
         self.commit.events.append(event)
 
     def checkpoint(self) -> None:
-        commit = self.commit
-        size = len(self._dirty) + self._removed_stacks + len(commit.records) + len(commit.consumed)
-        if self.report or (size + len(commit.new_stacks) < FULL and len(commit.events) < MAX_EVENTS):
-            return
-        self.cut()
+        self.make_room(ROOM)
         if len(self.commits) >= MAX_COMMITS:
             raise RoundFull
+
+    def make_room(self, items: int) -> None:
+        """Begin a new transaction unless this one has room for that many more items."""
+        commit = self.commit
+        size = (
+            len(self._dirty)
+            + self._removed_stacks
+            + len(commit.records)
+            + len(commit.consumed)
+            + len(commit.new_stacks)
+        )
+        if not self.report and (size + items > FULL or len(commit.events) >= MAX_EVENTS):
+            self.cut()
 
     def cut(self) -> None:
         for key, entity in self._dirty.items():

@@ -105,12 +105,14 @@ class Stack:
     parent: str | None = None
     owner: str = ""  # The version, in the parent, that this stack is.
     owner_name: str = ""
+    owner_type: str = ""
     depth: int = 0
     spec: Child | None = None
 
     # The root alone.
     generation: int = 0  # Of the request last taken up.
     good_source: str = ""  # What a rollback returns to.
+    sources: list[str] = field(default_factory=list)  # All that have been taken up and not yet dropped.
 
     # The newest operation.
     run: int = 0
@@ -125,6 +127,7 @@ class Stack:
     rollback: bool = False
     abandon: bool = False
     observe: bool = False
+    condemned: list[str] = field(default_factory=list)  # The versions that a restart deletes and creates again.
     given: dict[str, Any] = field(default_factory=dict)  # The export to adopt or restore from.
     failure: Failure | None = None
     left: list[str] = field(default_factory=list)  # What a forced delete could not remove.
@@ -143,7 +146,7 @@ class Step:
     started: float
     deadline: float
     quiet: bool = False  # It changes no status, and the stack's operation does not depend on it.
-    due: float | None = 0.0  # None: only a signal wakes it. A mere poll does not store this.
+    due: float | None = 0.0  # None: only a signal wakes it. `Facts.timers` overrides it.
     tries: int = 0  # Failures in a row that may pass.
     state: dict[str, Any] = field(default_factory=dict)
     waiting: str | None = None  # Why, while it waits and does not poll.
@@ -178,6 +181,7 @@ class Version:
 
     props: dict[str, Any] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)  # The look-ups behind props, which a later update keeps.
+    declared: dict[str, Any] | None = None  # The template's properties, where a restore has put others in props.
     old: dict[str, Any] | None = None  # The properties last applied, while an update is unfinished or has failed.
     changed: list[str] = field(default_factory=list)  # What that update changes.
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -202,8 +206,9 @@ class Version:
     broken: bool = False  # Only a replacement can mend it.
     doubt: bool = False  # A step's effect may never have been recorded.
     released: bool = False
+    suspended: bool = False  # From when a suspend begins until a resume ends.
     external: bool = False
-    condemned: bool = False  # A restart is to delete it and create it again.
+    reborn: int = 0  # The operation in which a restart deleted its predecessor of the same id.
     ghost: bool = False  # Not a resource: it only deletes a snapshot's copy.
     hook: str = ""  # The hook that it waits at.
     passed: list[str] = field(default_factory=list)  # Hooks cleared, as "run:hook".
@@ -223,10 +228,10 @@ class Snapshot:
 
 @dataclass
 class Facts:
-    """The look-ups of the operation in progress, by "region|kind|value"."""
-
     id: str = "facts"
-    answers: dict[str, Answer] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)  # This operation's look-ups, by "region|kind|value".
+    # When a version, a look-up or a batch is next due. Kept together, so that a poll rewrites no version.
+    timers: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass
@@ -246,7 +251,6 @@ class Batch:
     generation: int
     at: float
     tasks: list[Task]
-    due: float = 0.0  # When to offer it to `act` again. Not stored.
 
 
 @dataclass

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from chalicelib.engine.model import Stack, Version
+from chalicelib.engine.tree import Tree
 from chalicelib.template.problems import Problem
 
 
@@ -45,3 +46,12 @@ class Report:
     # Versions whose attributes cannot be known: those to be made, and those to be changed in place.
     unmade: set[str] = field(default_factory=set)
     altered: set[str] = field(default_factory=set)
+    faulty: set[tuple[str, str]] = field(default_factory=set)  # The stack and name of each resource with a problem.
+
+    def undecided(self, tree: Tree, stack: Stack) -> None:
+        """Anything in a nested stack may be replaced when its template is not yet known."""
+        for version in tree.resources(stack):
+            why = "the template of the stack that holds it is not yet known"
+            self.changes.append(Change("replaced", stack, version, why=why, replaces=version))
+            if child := tree.child(version):
+                self.undecided(tree, child)

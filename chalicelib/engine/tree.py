@@ -10,6 +10,10 @@ from chalicelib.engine.model import Batch, Entity, Facts, Snapshot, Source, Stac
 from chalicelib.signing import Signer
 
 
+class StoreUnavailable(Exception):
+    """A source could not be read just now. The round is lost, and must not be held against any resource."""
+
+
 class Tree:
     def __init__(
         self, wanted: Wanted, source: Callable[[str], Source], signer: Signer, entities: Iterable[Entity] = ()

@@ -119,7 +119,7 @@ class ResourceType:
     admin_only: ClassVar[bool] = False
     hidden: ClassVar[bool] = False  # It works, but is not listed.
     local: ClassVar[bool] = False  # Its steps need neither the cloud nor records, and run in the planner.
-    predictable: ClassVar[bool] = False  # Local, with attributes that follow from its properties: a preview runs it.
+    predictable: ClassVar[bool] = False  # Its attributes follow from its properties alone, so a dry run knows them.
     unattended: ClassVar[bool] = False  # It starts work long after the request, and so needs a lasting credential.
     holds_data: ClassVar[bool] = False  # Replacing it loses something.
     takes_signals: ClassVar[bool] = False
@@ -131,6 +131,10 @@ class ResourceType:
     def validate(self, props: Props) -> Iterable[tuple[Path, str]]:
         """Rules that span properties: the path below `properties`, and what is wrong there."""
         return ()
+
+    def is_local(self, props: Props) -> bool:
+        """For a type that needs the cloud only with certain properties."""
+        return self.local
 
     def replaces(self, ctx: Context) -> Iterable[str]:
         """The properties that force a replacement. It is asked even if `ctx.changed` is empty."""

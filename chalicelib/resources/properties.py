@@ -90,7 +90,7 @@ def _map(
             continue
         target = rule.renamed or name
         rule = schema[target]
-        if value is None and (value := rule.null) is None:
+        if value is None and (value := rule.null) is None and not (rule.kind == "any" and rule.required):
             continue
         if rule.refused:
             complaints.append(Complaint((*path, name), f"Property {name} not implemented yet", rule.refused))

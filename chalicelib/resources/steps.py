@@ -44,7 +44,7 @@ def perform(kind: ResourceType, verb: str, ctx: Context) -> Outcome:
     except TemplateError as error:
         outcome = Outcome("failed", kind=error.problems[0].kind, message=str(error))
     except errors.CloudError as error:
-        outcome = _from_cloud(error)
+        outcome = from_cloud(error)
     except Exception as error:
         # A bug in one type must fail one resource, not stall a stack. Its text may hold a secret: log only where.
         log.error(
@@ -93,7 +93,7 @@ def _from_result(result: Result) -> Outcome:
     return Outcome("done", attributes=dict(result.attributes))
 
 
-def _from_cloud(error: errors.CloudError) -> Outcome:
+def from_cloud(error: errors.CloudError) -> Outcome:
     outcome = Outcome("failed", kind=error.kind, message=str(error), after=error.retry_after)
     if isinstance(error, errors.Conflict):
         outcome.status = "conflict"

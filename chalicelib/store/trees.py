@@ -7,13 +7,15 @@ import functools
 import time
 from typing import Any
 
+from botocore.exceptions import BotoCoreError, ClientError
+from pynamodb.exceptions import PynamoDBException
 from pynamodb.transactions import TransactWrite
 
 from chalicelib import codec
 from chalicelib.cloud.credential import Credential
 from chalicelib.engine.journal import Commit
-from chalicelib.engine.model import Batch, Entity, Facts, Snapshot, Stack, Version, Wanted
-from chalicelib.engine.tree import Tree
+from chalicelib.engine.model import Batch, Entity, Facts, Snapshot, Source, Stack, Version, Wanted
+from chalicelib.engine.tree import StoreUnavailable, Tree
 from chalicelib.settings import settings
 from chalicelib.store import events, items, keyring, leases, roots, sealing
 from chalicelib.store.items import Item
@@ -24,7 +26,7 @@ _KINDS: dict[str, type[Any]] = {kind.__name__: kind for kind in (Stack, Version,
 
 def load(wanted: Wanted) -> Tree:
     """Only the driver sees one moment. For anyone else a commit may land between two items."""
-    source = functools.cache(functools.partial(roots.source, wanted.root))
+    source = functools.cache(functools.partial(_source, wanted.root))
     return Tree(wanted, source, keyring.signer(), map(_entity, items.query(f"tree#{wanted.root}")))
 
 
@@ -122,3 +124,10 @@ def _writes(wanted: Wanted, change: Commit) -> tuple[list[Item], list[Item]]:
 def _entity(item: Item) -> Entity:
     entity: Entity = codec.decode(_KINDS[item.sk.partition("#")[0]], sealing.unseal(item))
     return entity
+
+
+def _source(root: str, source_id: str) -> Source:
+    try:
+        return roots.source(root, source_id)
+    except (KeyError, PynamoDBException, BotoCoreError, ClientError) as error:
+        raise StoreUnavailable(f"The source {source_id} of {root} could not be read") from error

@@ -1,0 +1,59 @@
+"""The `sweep` function: whatever was lost, within a minute or two every root that has work has a driver."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+
+from chalicelib.driver import telemetry
+from chalicelib.driver.wake import take_over, wake
+from chalicelib.settings import settings
+from chalicelib.store import inbox, items, trees
+
+# A message this old was not announced by its sender. One this much older shows that the driver is lost.
+UNANNOUNCED = 10
+IGNORED = 150
+_BUDGET = 45
+_FOR_EVER = 10**12
+
+_recovered = 0.0
+
+
+def handle() -> None:
+    now = time.time()
+    for root, job in _jobs(now):
+        if time.time() > now + _BUDGET:
+            break
+        try:
+            job(root)
+        except Exception:  # One root must not keep the rest waiting.
+            telemetry.log.exception("The sweep failed for a root", root=root)
+
+
+def _jobs(now: float) -> Iterator[tuple[str, Callable[[str], None]]]:
+    global _recovered
+    # After the local runtime's restart, no lease has a holder.
+    restarted, _recovered = settings().started_at > _recovered, settings().started_at
+    for root, _, _ in items.due("lease", _FOR_EVER if restarted else now):
+        yield root, _replace if restarted else _resume
+    seen = set()
+    for root, message, sent in items.due("inbox", now if restarted else now - UNANNOUNCED):
+        if root not in seen and inbox.holds(root, message):  # The index may lag.
+            seen.add(root)
+            yield root, _replace if sent < now - IGNORED else wake
+    for root, _, _ in items.due("purge", now):
+        yield root, trees.purge
+
+
+def _resume(root: str) -> None:
+    _count(root, take_over(root))
+
+
+def _replace(root: str) -> None:
+    _count(root, take_over(root, force=True))
+
+
+def _count(root: str, taken: bool) -> None:
+    if taken:
+        telemetry.log.warning("The sweep started a driver", root=root)
+        telemetry.metric("SweeperTakeovers")
