@@ -1,0 +1,1 @@
+"""What guests call, and the routes of software configs and deployments."""

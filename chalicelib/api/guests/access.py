@@ -1,0 +1,94 @@
+"""Answer whatever carries a guest's token or key. Such a request never reaches a member's route."""
+
+from __future__ import annotations
+
+from urllib.parse import unquote
+
+from chalicelib.api.guests import holder, metadata
+from chalicelib.api.guests.holder import Holder, denied
+from chalicelib.api.http import ApiError, Request, Response, parse_json
+from chalicelib.signing import is_guest_token
+
+_OWN_ALONE = "A guest's credential reaches only its own resource's signals and metadata."
+
+
+def intercept(request: Request) -> Response | None:
+    match request.segments:
+        case ["v1", "signal" | "waitcondition" | "metadata" as kind, *arn] if arn:
+            return _signed(request, kind, "/".join(arn))
+        case ["v1"] | [] if "LTG" in request.text or request.get("AWSAccessKeyId").startswith("LTG"):
+            from chalicelib.api.guests import cfn
+
+            return cfn.answer(request)
+        case ["identity", "v3", "auth", "tokens"] if request.method == "POST" and "lt1" in request.text:
+            from chalicelib.api.guests import login
+
+            return login.answer(request)
+        case [] | ["v1"] | ["identity"] | ["identity", "v3"] if request.method == "GET" and not request.query:
+            return None  # Version documents, which clients ask for with whatever token they have.
+    return _with_token(request) if is_guest_token(request.token) else None
+
+
+def _signed(request: Request, kind: str, arn: str) -> Response:
+    guest = holder.of_token(request.get("Signature"))
+    # Clients and gateways differ in how often they decode a path, so both sides are decoded all the way.
+    if _decoded(arn) != _decoded(f"{guest.stack.arn}/resources/{guest.version.name}"):
+        raise denied(_OWN_ALONE)
+    if kind == "metadata":
+        _require(request, "GET", "HEAD")
+        # os-collect-config sends a HEAD before each GET, and only looks at its headers.
+        return Response(_poll(guest) if request.method == "GET" else None)
+    _require(request, "POST", "PUT")
+    return _signal(request, guest)
+
+
+def _with_token(request: Request) -> Response:
+    try:
+        guest = holder.of_token(request.token)
+    except ApiError as error:
+        raise ApiError(401, str(error)) from None
+    stack = guest.stack
+    own = ["v1", stack.project, "stacks", stack.name, stack.id, "resources"]
+    *path, verb = request.segments or [""]
+    if path[:6] != own or "/".join(path[6:]) != guest.version.name or verb not in ("signal", "metadata"):
+        raise denied(_OWN_ALONE)
+    if verb == "metadata":
+        _require(request, "GET", "HEAD")
+        return Response({"metadata": _poll(guest)})
+    _require(request, "POST")
+    return _signal(request, guest)
+
+
+def _poll(guest: Holder) -> object:
+    return metadata.compose(guest.stack.project, guest.version, polled=True)
+
+
+def _signal(request: Request, guest: Holder) -> Response:
+    from chalicelib.driver import requests
+    from chalicelib.engine.model import Message
+    from chalicelib.resources import registry
+    from chalicelib.resources.contract import BadSignal
+
+    # Whatever type it claims: cfn-signal sends none, and a bare `curl -d` calls its JSON a form.
+    body = parse_json(request.text) if request.text.strip() else None
+    kind = registry.get(guest.version.impl)
+    if not kind.takes_signals:
+        raise ApiError(400, f"Resource {guest.version.name} does not support signals.", "ResourceActionNotSupported")
+    try:
+        kind.check_signal(guest.context(), body)
+    except BadSignal as error:
+        raise ApiError(400, str(error), "Invalid") from None
+    requests.deliver(guest.grant.root, Message("signal", version=guest.grant.version, body=body))
+    return Response(text="null")
+
+
+def _require(request: Request, *methods: str) -> None:
+    if request.method not in methods:
+        message = f"The method {request.method} is not allowed for this resource."
+        raise ApiError(405, message, headers={"Allow": ", ".join(methods)})
+
+
+def _decoded(text: str) -> str:
+    for _ in range(4):
+        text = unquote(text)
+    return text

@@ -1,0 +1,333 @@
+"""Deployments: offer a config to a server, and wait for its answer.
+
+`ctx.data` holds `row`, the deployment as the API shows it; `outputs`, those that the config declares; and `sticky`, the
+values of the inputs whose change replaces the deployment.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from chalicelib.cloud import errors
+from chalicelib.cloud.client import segment
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import (
+    BadSignal,
+    Done,
+    Failed,
+    NeedsReplacement,
+    Pending,
+    ResourceType,
+    Result,
+    Signalled,
+    Waiting,
+    no_such_attribute,
+)
+from chalicelib.resources.properties import same
+from chalicelib.resources.schema import Attribute, Props, list_of, map_of, string
+from chalicelib.resources.signals import places
+from chalicelib.resources.software import delivery, derived, rows
+from chalicelib.resources.software.configs import ACTIONS
+from chalicelib.template.paths import select
+from chalicelib.template.unknown import UNKNOWN
+
+_MARGIN = 3  # Seconds before the stack's time is up at which to find out why no answer came.
+_RECHECK = 30  # Seconds between looks at whether the server still exists, in a delete.
+
+
+class SoftwareDeployment(ResourceType):
+    """Has a server run a config. The config's outputs become attributes."""
+
+    name = "OS::Heat::SoftwareDeployment"
+    takes_signals = True
+    properties = {
+        "config": string("The config's id.", update=True),
+        "server": string("The server's id. Its user_data_format must be SOFTWARE_CONFIG.", required=True),
+        "input_values": map_of("Values for the config's inputs.", update=True),
+        "actions": list_of("When it runs.", default=["CREATE", "UPDATE"], allowed=ACTIONS, update=True),
+        "name": string("A server runs its configs in the order of their names.", update=True),
+        "signal_transport": string(
+            "How the server answers.",
+            default="CFN_SIGNAL",
+            allowed=["CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL"],
+        ),
+    }
+    attributes = {
+        "deploy_stdout": Attribute("What the config printed."),
+        "deploy_stderr": Attribute("What it printed as errors."),
+        "deploy_status_code": Attribute("Its exit status."),
+    }
+
+    def content(self, ctx: Context, source: Mapping[str, Any], inputs: list[dict[str, Any]]) -> Any:
+        return source.get("config") or ""
+
+    def links(self, props: Props) -> Mapping[str, str]:
+        return {"server": props["server"]}
+
+    def replaces(self, ctx: Context) -> Iterable[str]:
+        """What a preview can tell. A new config's inputs are compared in `update`."""
+        values = ctx.props["input_values"] or {}
+        known = values is not UNKNOWN and "config" not in ctx.changed
+        sticky = ctx.data.get("sticky", {}) if known else {}
+        moved = any(name in values and not same(values[name], old) for name, old in sticky.items())
+        return [*super().replaces(ctx), *(["input_values"] if moved else [])]
+
+    def attribute(self, ctx: Context, name: str, path: Sequence[Any]) -> Any:
+        row = ctx.data.get("row")
+        if name == "show":
+            return select(row, list(path))
+        values = (row and row["output_values"]) or {}
+        if name not in values and "outputs" in ctx.data and name not in (known := list(self.attribute_names(ctx))):
+            raise no_such_attribute(ctx.name, name, known)
+        return select(values.get(name), list(path))
+
+    def attribute_names(self, ctx: Context) -> Iterable[str]:
+        return dict.fromkeys([*self.attributes, *(each["name"] for each in ctx.data.get("outputs", ()))])
+
+    def check_signal(self, ctx: Context, body: Any) -> None:
+        if not isinstance(body, dict | None):
+            raise BadSignal("A deployment's signal must be a JSON object")
+
+    def on_signal(self, ctx: Context, body: Any) -> Signalled:
+        """The first answer in each action counts, even one that comes before the config is on offer."""
+        if ctx.signals.get("serial") == ctx.serial:
+            return Signalled()
+        values, fault = derived.verdict(ctx.data.get("outputs", []), body)
+        ctx.signals.update(serial=ctx.serial, body=body)
+        if ctx.data.get("row", {}).get("status") != "IN_PROGRESS":
+            return Signalled()
+        code = values["deploy_status_code"]
+        outcome = f"failed ({str(code)[:100]})" if fault and code else "failed" if fault else "succeeded"
+        return Signalled(f"deployment {ctx.id} {outcome}")
+
+    def aborted(self, ctx: Context) -> None:
+        if ctx.data.get("row", {}).get("status") == "IN_PROGRESS":
+            _record(ctx, status="FAILED", status_reason="Deployment cancelled.")
+
+    def export(self, ctx: Context) -> dict[str, str]:
+        values = ctx.data.get("row", {}).get("output_values")
+        return {"output_values": json.dumps(values)} if values else {}
+
+    def create(self, ctx: Context) -> Result:
+        server = ctx.links.get("server")
+        if server and server.props.get("user_data_format", "SOFTWARE_CONFIG") != "SOFTWARE_CONFIG":
+            raise Failed(
+                f"Resource {server.name}'s property user_data_format should be set to SOFTWARE_CONFIG since there are "
+                "software deployments on it.",
+                "StackValidationFailed",
+            )
+        return self._deploy(ctx, "CREATE")
+
+    def update(self, ctx: Context) -> Result:
+        return self._deploy(ctx, "UPDATE")
+
+    def suspend(self, ctx: Context) -> Result:
+        return self._deploy(ctx, "SUSPEND")
+
+    def resume(self, ctx: Context) -> Result:
+        return self._deploy(ctx, "RESUME")
+
+    def adopt(self, ctx: Context) -> Result:
+        """The config has run already, and offering it again would run it twice."""
+        if ctx.action == "ADOPT":
+            _learn(ctx, _source(ctx))
+            try:
+                values = dict(json.loads(ctx.given.get("output_values", "{}")))
+            except (ValueError, TypeError):
+                raise Failed("output_values in resource_data must be the JSON text of a map") from None
+            _record(ctx, action="CREATE", status="COMPLETE", status_reason="Adopted", output_values=values)
+        return Done()
+
+    def delete(self, ctx: Context) -> Result:
+        if not ctx.state.get("withdrawn"):
+            if not isinstance(result := self._deploy(ctx, "DELETE"), Done):
+                return result
+            ctx.state["withdrawn"] = True
+            if ctx.id and ctx.data.get("row") and _outlets(ctx):
+                ctx.publish(rows.GUEST, _offer_key(ctx), None)
+                ctx.state["stale"] = True
+                return Pending(0)
+        if ctx.state.get("stale"):
+            _push(ctx)
+        return Done() if places.remove(ctx, ctx.data.get("mailbox")) else Pending()
+
+    def _deploy(self, ctx: Context, action: str) -> Result:
+        if "offered" not in ctx.state:
+            source = _source(ctx, optional=action == "DELETE")
+            if action in ("CREATE", "UPDATE"):
+                _learn(ctx, source)
+            ctx.id = ctx.id or ctx.guest.grant.version
+            if source is None or action not in _actions(ctx, source) or (action == "DELETE" and _server_is_gone(ctx)):
+                return Done()
+            if not places.open_mailbox(ctx, ctx.props["signal_transport"]):
+                return Pending(0)
+            self._offer(ctx, source, action)
+            # The copy in Swift or Zaqar is made from the stored records, so they are stored first.
+            ctx.state["offered"] = not _outlets(ctx)
+            if not ctx.state["offered"]:
+                return Pending(0)
+        elif not ctx.state["offered"]:
+            _push(ctx)
+            ctx.state["offered"] = True
+        return Done() if ctx.data["transport"] == "NO_SIGNAL" else _await(ctx, action)
+
+    def _offer(self, ctx: Context, source: Mapping[str, Any], action: str) -> None:
+        # A guest runs each id once. This one is new for each action, and the same when a step is repeated.
+        config_id = str(uuid.uuid5(uuid.UUID(ctx.guest.grant.version), f"{action} {ctx.serial}"))
+        inputs = derived.inputs(ctx, source, action, config_id)
+        given = {
+            "group": source.get("group") or rows.UNGROUPED,
+            "config": self.content(ctx, source, inputs),
+            "inputs": inputs,
+            "outputs": source.get("outputs"),
+            "options": source.get("options") or {},
+        }
+        config = rows.config(
+            config_id, ctx.props["name"] or source.get("name") or ctx.physical_name(), ctx.started, given
+        )
+        if (previous := ctx.data.get("row", {}).get("config_id")) and previous != config_id:
+            ctx.publish(rows.CONFIG, previous, None)
+        ctx.publish(rows.CONFIG, config_id, config)
+        ctx.publish(rows.GUEST, _offer_key(ctx), {"deployment": ctx.id, "config": config})
+        silent = ctx.data["transport"] == "NO_SIGNAL"
+        _record(
+            ctx,
+            config_id=config_id,
+            action=action,
+            status="COMPLETE" if silent else "IN_PROGRESS",
+            status_reason="Not waiting for outputs signal" if silent else "Deploy data available",
+        )
+
+
+class StructuredDeployment(SoftwareDeployment):
+    """A deployment that fills its inputs into a structured config."""
+
+    name = "OS::Heat::StructuredDeployment"
+    properties = {
+        **SoftwareDeployment.properties,
+        "input_key": string("The key that marks an input in the config.", default="get_input"),
+        "input_values_validate": string(
+            "With STRICT an input that has no value is an error; with LAX it is null.",
+            default="LAX",
+            allowed=["LAX", "STRICT"],
+        ),
+    }
+
+    def content(self, ctx: Context, source: Mapping[str, Any], inputs: list[dict[str, Any]]) -> Any:
+        values = {each["name"]: each["value"] for each in inputs}
+        strict = ctx.props["input_values_validate"] == "STRICT"
+        return derived.filled(source.get("config"), ctx.props["input_key"], values, strict) or {}
+
+
+def _source(ctx: Context, optional: bool = False) -> dict[str, Any] | None:
+    found = ctx.records.get(rows.CONFIG, ctx.props["config"]) if ctx.props["config"] else {}
+    if found is None and not optional:
+        raise Failed(f"Software config with id {ctx.props['config']} not found", "NotFound")
+    return found
+
+
+def _learn(ctx: Context, source: Mapping[str, Any] | None) -> None:
+    inputs = derived.own_inputs(ctx, source or {})
+    before = ctx.data.get("values", {})
+    sticky = {each["name"]: each["value"] for each in inputs if each.get("replace_on_change")}
+    for name, value in sticky.items():
+        if name in before and before[name] != _digest(value):
+            raise NeedsReplacement(f"The input {name} has changed")
+    ctx.data["sticky"] = sticky
+    ctx.data["values"] = {each["name"]: _digest(each["value"]) for each in inputs}
+    ctx.data["outputs"] = (source or {}).get("outputs", [])
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _actions(ctx: Context, source: Mapping[str, Any]) -> list[str]:
+    if source.get("group") != "component":
+        return list(ctx.props["actions"])
+    try:
+        return [action for config in source["config"]["configs"] for action in config["actions"]]
+    except (TypeError, KeyError):
+        raise Failed("A config of the group component must have `configs`, each with its `actions`") from None
+
+
+def _await(ctx: Context, action: str) -> Result:
+    mailbox = ctx.data.get("mailbox")
+    answers = [ctx.signals["body"]] if ctx.signals.get("serial") == ctx.serial else []
+    if not answers and mailbox:
+        answers = places.collect_one(ctx, mailbox, ctx.data["row"]["config_id"])
+    if answers:
+        values, fault = derived.verdict(ctx.data.get("outputs", []), answers[0])
+        values = (ctx.data["row"]["output_values"] or {}) | values
+        status = "FAILED" if fault else "COMPLETE"
+        _record(ctx, output_values=values, status=status, status_reason=fault or "Outputs received")
+        if fault:
+            raise Failed(f"Deployment to server failed: {fault}")
+        return Done()
+    if action == "DELETE" and _server_is_gone(ctx):
+        return Done()
+    until = ctx.deadline - _MARGIN
+    if ctx.now >= until:
+        reason = f"Timed out: {_diagnosis(ctx)}"
+        _record(ctx, status="FAILED", status_reason=reason)
+        raise Failed(reason, "Timeout")
+    if mailbox or action == "DELETE":
+        until = min(until, ctx.now + (places.POLL if mailbox else _RECHECK))
+    return Waiting(until, f"the server {ctx.props['server']} has not answered")
+
+
+def _diagnosis(ctx: Context) -> str:
+    server = rows.server(ctx.records, ctx.props["server"])
+    if server.agent is None:
+        return f"no answer came, and no stack has a server {ctx.props['server']} that takes deployments"
+    if not server.agent["polls_latent"]:
+        return "no answer came. Whether the server fetched its configuration from Swift or Zaqar cannot be seen"
+    if server.asked is None:
+        return (
+            "the server never asked for its configuration. Check that its image runs os-collect-config, and that it "
+            f"can reach {ctx.guest.endpoint}"
+        )
+    if ctx.data["row"]["config_id"] not in server.asked:
+        return "the server stopped asking for its configuration before this one was ready. An earlier one may hang"
+    return "the server fetched this configuration but never answered. It may hang, or lack the hook for its group"
+
+
+def _server_is_gone(ctx: Context) -> bool:
+    server = rows.server(ctx.records, ctx.props["server"])
+    if server.agent and not server.agent["in_nova"]:
+        return bool(server.agent["polls_latent"] and server.asked is None)  # No agent ever stood behind it.
+    try:
+        ctx.cloud.get("compute", f"/servers/{segment(ctx.props['server'])}")
+    except (errors.NotFound, errors.NoService):
+        return True
+    return False
+
+
+def _outlets(ctx: Context) -> bool:
+    agent = ctx.records.get(rows.GUEST, rows.guest_key(ctx.props["server"], "agent"))
+    return bool(agent and agent["outlets"])
+
+
+def _push(ctx: Context) -> None:
+    try:
+        delivery.push(ctx.cloud, ctx.records, ctx.props["server"])
+    except errors.NotFound:
+        if ctx.action != "DELETE":
+            raise Failed("The Swift container from which the server reads its metadata is gone") from None
+
+
+def _offer_key(ctx: Context) -> str:
+    return rows.guest_key(ctx.props["server"], "offer", str(ctx.id))
+
+
+def _record(ctx: Context, **changes: Any) -> None:
+    now = rows.timestamp(ctx.now)
+    fresh = {"id": ctx.id, "server_id": ctx.props["server"], "config_id": None, "output_values": None}
+    row = {**ctx.data["row"], "updated_time": now} if "row" in ctx.data else {**fresh, "creation_time": now}
+    ctx.data["row"] = row | {"input_values": ctx.props["input_values"] or {}} | changes
+    owner = [ctx.guest.grant.root, ctx.guest.grant.version]
+    ctx.publish(rows.DEPLOYMENT, str(ctx.id), ctx.data["row"] | {"owner": owner})
