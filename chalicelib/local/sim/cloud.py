@@ -23,6 +23,7 @@ CALLS_KEPT = 10_000
 HELD = (
     *("servers", "keypairs", "server_groups", "images", "volumes", "snapshots", "backups"),
     *("networks", "subnets", "ports", "routers", "floatingips", "security_groups", "security_group_rules"),
+    *("address_scopes", "subnetpools", "port_forwardings", "rbac_policies", "trunks"),
     *("application_credentials", "trusts"),
 )
 

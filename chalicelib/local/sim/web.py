@@ -167,7 +167,7 @@ def tagged(request: Request, rows: list[Row]) -> list[Row]:
     ):
         if name in request.query:
             tags = ",".join(request.query[name]).split(",")
-            rows = [row for row in rows if test(tag in row["tags"] for tag in tags) is keep]
+            rows = [row for row in rows if test(tag in row.get("tags", ()) for tag in tags) is keep]
     return rows
 
 

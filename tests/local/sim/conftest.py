@@ -82,7 +82,7 @@ class Api:
 
     def make(self, path, version=None, beside=None, **fields):
         """Create an object, which is deleted when the test ends."""
-        key = path.rpartition("/")[2].removeprefix("os-").replace("-", "_")[:-1]
+        key = path.rpartition("/")[2].removeprefix("os-").replace("-", "_").replace("ies", "ys")[:-1]
         status = 200 if key == "server_group" else 202 if path.startswith(("compute", "volume")) else 201
         made = self(status, f"POST {path}", {key: fields} | (beside or {}), version)[key]
         self.made.append((f"DELETE {path}/{made['id']}", None))

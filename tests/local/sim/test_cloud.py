@@ -162,3 +162,14 @@ def test_values_of_the_wrong_type_never_crash_it(api, junk):
         for body in (junk, {key: junk}, *({key: good | {name: junk}} for name in names)):
             api(None, f"POST {call}", body, "2.79" if call.startswith("compute") else None)
             assert api.status < 500, (call, body)
+
+
+def test_a_shared_network_serves_only_its_target(sim, api):
+    alt, (network, _) = sim.user("alt"), api.network()
+    port = {"port": {"network_id": network["id"]}}
+    alt(404, "POST network/ports", port)
+    grant = {"object_type": "network", "object_id": network["id"], "action": "access_as_shared"}
+    policy = api.make("network/rbac-policies", target_tenant=alt.project_id, **grant)
+    alt(201, "POST network/ports", port)
+    alt(403, f"DELETE network/networks/{network['id']}")
+    api(409, f"DELETE network/rbac-policies/{policy['id']}")

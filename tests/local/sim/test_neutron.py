@@ -145,3 +145,68 @@ def test_a_floating_ip_needs_a_route_and_then_holds_it(api):
     api(200, f"PUT {path}/remove_extraroutes", routes)
     api(200, f"PUT {path}/remove_router_interface", interface)
     refused(api, 404, "RouterInterfaceNotFoundForSubnet", f"PUT {path}/remove_router_interface", **interface)
+
+
+def test_subnets_are_cut_from_pools(api):
+    scope = api.make("network/address-scopes", name=api.unique(), ip_version=4)
+    api(400, "POST network/address-scopes", {"address_scope": {"ip_version": 4, "description": "no"}})
+    wanted = {"name": api.unique(), "prefixes": ["10.60.0.0/24", "10.60.1.0/24"], "address_scope_id": scope["id"]}
+    pool = api.make("network/subnetpools", default_prefixlen=24, **wanted)
+    path = f"network/subnetpools/{pool['id']}"
+    assert pool["prefixes"] == ["10.60.0.0/23"]
+    refused(api, 409, "AddressScopePrefixConflict", "POST network/subnetpools", subnetpool=wanted)
+    refused(api, 400, "IllegalSubnetPoolPrefixUpdate", f"PUT {path}", subnetpool={"prefixes": ["10.60.0.0/24"]})
+    cut = {"network_id": api.make("network/networks")["id"], "ip_version": 4, "subnetpool_id": pool["id"]}
+    assert api.make("network/subnets", **cut)["cidr"] == "10.60.0.0/24"
+    assert api.make("network/subnets", prefixlen=26, **cut)["cidr"] == "10.60.1.0/26"
+    api(500, "POST network/subnets", {"subnet": cut})
+    api(400, "POST network/subnets", {"subnet": cut | {"prefixlen": 4}})
+    api(400, f"DELETE {path}")
+    api(409, f"DELETE network/address-scopes/{scope['id']}")
+
+
+def test_trunks_hold_their_ports(api):
+    network = api.make("network/networks")
+    parent, child, other = (api.make("network/ports", network_id=network["id"])["id"] for _ in range(3))
+    path = f"network/trunks/{api.make('network/trunks', port_id=parent)['id']}"
+    api(409, "POST network/trunks", {"trunk": {"port_id": parent}})
+    sub_port = {"port_id": child, "segmentation_type": "vlan", "segmentation_id": 7}
+    assert api(200, f"PUT {path}/add_subports", {"sub_ports": [sub_port]})["sub_ports"] == [sub_port]
+    api(409, f"PUT {path}/add_subports", {"sub_ports": [sub_port | {"port_id": other}]})
+    api(409, f"DELETE network/ports/{parent}")
+    api(409, f"DELETE network/ports/{child}")
+    api(404, f"PUT {path}/remove_subports", {"sub_ports": [{"port_id": other}]})
+    api(200, f"PUT {path}/remove_subports", {"sub_ports": [{"port_id": child}]})
+    api(200, f"PUT {path}", {"trunk": {"admin_state_up": False}})
+    api(409, f"PUT {path}/add_subports", {"sub_ports": [sub_port]})
+
+
+def test_port_forwardings_hold_their_floating_ip(api):
+    public = api.named("network/networks", "public")["id"]
+    path = f"network/floatingips/{api.make('network/floatingips', floating_network_id=public)['id']}"
+
+    def toward(network):
+        port = api.make("network/ports", network_id=network["id"])
+        inner = {"internal_port_id": port["id"], "internal_ip_address": port["fixed_ips"][0]["ip_address"]}
+        return inner | {"internal_port": 22, "external_port": 2222, "protocol": "tcp"}
+
+    unrouted = api(400, f"POST {path}/port_forwardings", {"port_forwarding": toward(api.network()[0])})
+    assert "is not reachable from subnet" in str(unrouted)
+    wanted = toward(api.named("network/networks", "private"))
+    made = api.make(f"{path}/port_forwardings", description="mine", **wanted)
+    api(400, f"POST {path}/port_forwardings", {"port_forwarding": wanted})
+    [listed] = api(200, f"GET {path}/port_forwardings?description=mine")["port_forwardings"]
+    assert listed["id"] == made["id"]
+    api(409, f"DELETE {path}")
+    api(204, f"DELETE network/ports/{wanted['internal_port_id']}")
+    api(404, f"GET {path}/port_forwardings/{made['id']}")
+
+
+def test_sharing_is_granted_once(api):
+    wanted = {"object_type": "network", "object_id": api.make("network/networks")["id"]}
+    wanted |= {"action": "access_as_shared", "target_tenant": "0" * 32}
+    policy = api.make("network/rbac-policies", **wanted)
+    api(409, "POST network/rbac-policies", {"rbac_policy": wanted})
+    api(403, "POST network/rbac-policies", {"rbac_policy": wanted | {"target_tenant": "*"}})
+    api(204, f"DELETE network/networks/{wanted['object_id']}")
+    api(404, f"GET network/rbac-policies/{policy['id']}")

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 pytestmark = pytest.mark.faithful
@@ -151,3 +153,18 @@ def test_anti_affinity_admits_one_server(api):
     api.boot(beside=hints)
     assert "No valid host" in api.boot("ERROR", beside=hints)[1]["fault"]["message"]
     assert group["id"] in str(api(200, "GET compute/os-server-groups?name=other"))
+
+
+def test_the_image_of_a_server_on_a_volume_lists_snapshots(api):
+    cirros = api.named("image/images", "cirros")["id"]
+    key = api.make("volume/volumes", size=1, imageRef=cirros)["id"]
+    api.reaches(f"volume/volumes/{key}", "available")
+    root = {"source_type": "volume", "destination_type": "volume", "uuid": key, "boot_index": 0}
+    path, _ = api.boot(imageRef="", block_device_mapping_v2=[root])
+    image_id = api(202, f"POST {path}/action", {"createImage": {"name": api.unique()}}, "2.45")["image_id"]
+    api.made.append((f"DELETE image/images/{image_id}", None))
+    image = api.reaches(f"image/images/{image_id}", "active")
+    [mapping] = json.loads(image["block_device_mapping"])
+    snapshot = f"volume/snapshots/{mapping['snapshot_id']}"
+    api.made.append((f"DELETE {snapshot}", None))
+    assert (image["size"], api.reaches(snapshot, "available")["volume_id"]) == (0, key)

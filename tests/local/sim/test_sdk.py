@@ -10,6 +10,11 @@ import pytest
 
 from chalicelib.local.sim.server import serve
 
+# The SDK warns about its own use of its deprecated parts.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::openstack.warnings.OpenStackDeprecationWarning", "ignore::PendingDeprecationWarning"
+)
+
 
 @pytest.fixture(scope="module")
 def cloud():

@@ -15,7 +15,7 @@ TIME = "%Y-%m-%dT%H:%M:%S.%f"
 TEXT = str | None
 NOT_FILTERS = ("limit", "marker", "sort", "sort_key", "sort_dir", "all_tenants", "with_count")
 
-TYPES = [
+TYPES: list[Row] = [
     {"id": key, "name": name, "description": "", "is_public": True, "extra_specs": {}}
     for key, name in (
         ("7c1f2b0e-54a3-4d0b-9f6e-0d5a1c3e8b01", "__DEFAULT__"),

@@ -77,7 +77,8 @@ def _scalar(text: str) -> str:
 
 
 def _curl(args: list[str]) -> Row | None:
-    method, url, body, headers = None, None, "", {}
+    method, url, body = None, None, ""
+    headers: dict[str, str] = {}
     rest = iter(args)
     for arg in rest:
         if arg in ("-X", "--request"):

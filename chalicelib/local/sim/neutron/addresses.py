@@ -57,8 +57,8 @@ def allocate(world: World, port: Row, wanted: list[Any] | None, held: list[Row])
         if "ip_address" in entry:
             chosen = _named(entry, choices, taken)
         elif "subnet_id" in entry:
-            kept = (ip for ip in held if ip["subnet_id"] == entry["subnet_id"] and ip["ip_address"] not in taken)
-            chosen = next(kept, None) or _free(network_id, choices, taken)
+            kept = [ip for ip in held if ip["subnet_id"] == entry["subnet_id"] and ip["ip_address"] not in taken]
+            chosen = kept[0] if kept else _free(network_id, choices, taken)
         else:
             raise bad_input("IP allocation requires subnet_id or ip_address")
         taken.add(chosen["ip_address"])

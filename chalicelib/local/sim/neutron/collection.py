@@ -48,6 +48,14 @@ def disallowed(rule: str) -> Refusal:
     return Refusal(403, f"{rules} is disallowed by policy", "PolicyNotAuthorized")
 
 
+def usable(world: World, caller: Caller, row: Row) -> bool:
+    """Whether the caller owns the object, or it is shared with everyone or with the caller's project."""
+    if caller.owns(row) or row.get("shared"):
+        return True
+    grants = world.db.where("rbac_policies", object_id=row["id"])
+    return any(grant["target_tenant"] in ("*", caller.project_id) for grant in grants)
+
+
 def entries(name: str, given: list[Any], required: tuple[str, ...], optional: tuple[str, ...] = ()) -> list[Row]:
     """Check a list of small objects, such as routes or address pairs."""
     for entry in given:
@@ -82,6 +90,9 @@ class Collection:
     """A subclass declares its fields and overrides the hooks that it needs. Making one registers its routes."""
 
     singular: str
+    plural = ""
+    standard = True
+    """Whether it has a description and tags."""
     fields: dict[str, Field]
     missing: tuple[str, str]
     """The type and the message of its 404."""
@@ -89,14 +100,20 @@ class Collection:
     """Attributes that `view` adds, and that can be filtered on."""
 
     def __init__(self) -> None:
-        self.kind = f"{self.singular}s"
-        self.fields = {"description": Field(str, ""), "tags": fixed([])} | self.fields
+        self.kind = self.plural or f"{self.singular}s"
+        if self.standard:
+            self.fields = {"description": Field(str, ""), "tags": fixed([])} | self.fields
+        self.register()
+
+    def register(self) -> None:
         path = f"/v2.0/{self.kind.replace('_', '-')}"
         routes("GET", path)(self._list)
         routes("POST", path)(self._post)
         routes("GET", path + "/{}")(self._get)
         routes("PUT", path + "/{}")(self._put)
         routes("DELETE", path + "/{}")(self._delete)
+        if not self.standard:
+            return
         for method in ("GET", "PUT", "POST", "DELETE"):
             routes(method, path + "/{}/tags")(self._tags)
         for method in ("GET", "PUT", "DELETE"):
@@ -108,8 +125,8 @@ class Collection:
     def release(self, world: World, caller: Caller, row: Row) -> None:
         """Refuse a deletion, or remove what goes with it."""
 
-    def shared(self, world: World, row: Row) -> bool:
-        return False
+    def visible(self, world: World, caller: Caller, row: Row) -> bool:
+        return usable(world, caller, row)
 
     def view(self, world: World, row: Row) -> Row:
         return row
@@ -123,7 +140,7 @@ class Collection:
 
     def find(self, world: World, caller: Caller, key: Any) -> Row:
         row = world.db.get(self.kind, key)
-        if row is None or not (caller.owns(row) or self.shared(world, row)):
+        if row is None or not self.visible(world, caller, row):
             raise Refusal(404, self.missing[1].format(key), self.missing[0])
         return row
 
@@ -154,6 +171,8 @@ class Collection:
 
     def delete(self, world: World, caller: Caller, row: Row) -> None:
         self.release(world, caller, row)
+        for grant in world.db.where("rbac_policies", object_id=row["id"]):
+            world.db.drop("rbac_policies", grant["id"])
         world.db.drop(self.kind, row["id"])
 
     def _accept(self, caller: Caller, given: Row, verb: str) -> Row:
@@ -175,10 +194,13 @@ class Collection:
         return Reply(status, {self.singular: _selected(request, self.view(world, row))})
 
     def _list(self, world: World, request: Request) -> Reply:
+        return self.search(world, request, world.db.all(self.kind))
+
+    def search(self, world: World, request: Request, rows: list[Row]) -> Reply:
         filters = {name: wanted for name, wanted in request.query.items() if name not in NOT_FILTERS}
         if unknown := [name for name in filters if name not in (*self.fields, *self.derived, *STANDARD)]:
             raise Refusal(400, f"{unknown} is invalid attribute for filtering")
-        rows = [row for row in world.db.all(self.kind) if request.caller.owns(row) or self.shared(world, row)]
+        rows = [row for row in rows if self.visible(world, request.caller, row)]
         for name, wanted in filters.items():
             derived = name in self.derived
             rows = [row for row in rows if self.matches(self.view(world, row) if derived else row, name, wanted)]

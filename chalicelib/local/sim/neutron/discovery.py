@@ -6,6 +6,7 @@ from chalicelib.local.sim.web import Refusal, Reply, Request
 from chalicelib.local.sim.world import World
 
 EXTENSIONS = (
+    *("address-scope", "subnet_allocation", "floating-ip-port-forwarding", "rbac-policies", "trunk"),
     *("allowed-address-pairs", "binding", "dns-integration", "ext-gw-mode", "external-net", "extra_dhcp_opt"),
     *("extraroute", "extraroute-atomic", "filter-validation", "net-mtu", "net-mtu-writable", "pagination"),
     *("port-security", "project-id", "router", "security-group", "sorting", "standard-attr-description"),

@@ -7,6 +7,8 @@ from chalicelib.local.sim.store import Row
 from chalicelib.local.sim.web import Caller, Refusal, pick
 from chalicelib.local.sim.world import World
 
+FORWARDING = "id description protocol external_port internal_port internal_port_id internal_ip_address"
+
 
 def _bad(reason: str) -> Refusal:
     return Refusal(400, f"Bad floatingip request: {reason}.", "BadRequest")
@@ -25,7 +27,6 @@ class FloatingIps(Collection):
         "dns_domain": Field(str, "", put=False),
         "qos_policy_id": Field(UUID),
         "router_id": fixed(),
-        "port_forwardings": fixed([]),
         # There are no agents to bring it up, so nothing may wait for that.
         "status": fixed("DOWN"),
     }
@@ -33,7 +34,8 @@ class FloatingIps(Collection):
     def view(self, world: World, row: Row) -> Row:
         port = world.db.get("ports", row["port_id"])
         details = "name network_id mac_address admin_state_up status device_id device_owner"
-        return row | {"port_details": port and pick(port, details)}
+        forwardings = [pick(each, FORWARDING) for each in forwardings_of(world, row)]
+        return row | {"port_details": port and pick(port, details), "port_forwardings": forwardings}
 
     def update(self, world: World, caller: Caller, old: Row, changes: Row) -> Row:
         moved = {"fixed_ip_address": None} if "port_id" in changes else {}
@@ -44,15 +46,27 @@ class FloatingIps(Collection):
         if old is None:
             _reserve(world, caller, row)
         if row["port_id"]:
+            _refuse_forwarding(world, row)
             _associate(world, row, PORTS.find(world, caller, row["port_id"]))
         elif row["fixed_ip_address"]:
             raise _bad("fixed_ip_address cannot be specified without a port_id")
-        else:
+        elif not forwardings_of(world, row):
             row |= UNASSOCIATED
 
     def release(self, world: World, caller: Caller, row: Row) -> None:
+        _refuse_forwarding(world, row)
         for port in world.db.where("ports", device_id=row["id"], device_owner=FLOATING):
             PORTS.delete(world, SERVICE, port)
+
+
+def forwardings_of(world: World, row: Row) -> list[Row]:
+    return world.db.where("port_forwardings", floatingip_id=row["id"])
+
+
+def _refuse_forwarding(world: World, row: Row) -> None:
+    if forwardings_of(world, row):
+        message = f"Floating IP {row['id']} in use by Port Forwarding resources."
+        raise Refusal(409, message, "FipInUseByPortForwarding")
 
 
 def _reserve(world: World, caller: Caller, row: Row) -> None:
@@ -78,7 +92,7 @@ def _associate(world: World, row: Row, port: Row) -> None:
     elif len(ips) > 1:
         raise _bad(f"Port {port['id']} has multiple fixed IPv4 addresses.  Must provide a specific IPv4 address")
     subnet_id, row["fixed_ip_address"] = ips[0]["subnet_id"], ips[0]["ip_address"]
-    row["router_id"] = _router(world, port, subnet_id, row["floating_network_id"])
+    row["router_id"] = router_between(world, port, subnet_id, row["floating_network_id"])
     for other in world.db.where("floatingips", **pick(row, "port_id fixed_ip_address floating_network_id")):
         if other["id"] != row["id"]:
             raise Refusal(
@@ -90,7 +104,7 @@ def _associate(world: World, row: Row, port: Row) -> None:
             )
 
 
-def _router(world: World, port: Row, subnet_id: str, external_id: str) -> str:
+def router_between(world: World, port: Row, subnet_id: str, external_id: str) -> str:
     for interface in world.db.where("ports", device_owner=ROUTER_INTERFACE, network_id=port["network_id"]):
         router = world.db.get("routers", interface["device_id"])
         reaches = router and (router["external_gateway_info"] or {}).get("network_id") == external_id

@@ -14,6 +14,7 @@ from chalicelib.local.sim.neutron.collection import (
     entries,
     fixed,
 )
+from chalicelib.local.sim.neutron.pools import POOLS, cut_subnet
 from chalicelib.local.sim.store import Row
 from chalicelib.local.sim.web import Caller, Refusal
 from chalicelib.local.sim.world import World
@@ -50,8 +51,8 @@ class Networks(Collection):
         "l2_adjacency": fixed(True),
     }
 
-    def shared(self, world: World, row: Row) -> bool:
-        return bool(row["shared"] or row["router:external"])
+    def visible(self, world: World, caller: Caller, row: Row) -> bool:
+        return row["router:external"] or super().visible(world, caller, row)
 
     def view(self, world: World, row: Row) -> Row:
         return row | {"subnets": [subnet["id"] for subnet in world.db.where("subnets", network_id=row["id"])]}
@@ -92,8 +93,8 @@ class Subnets(Collection):
         "service_types": Field(list, []),
     }
 
-    def shared(self, world: World, row: Row) -> bool:
-        return NETWORKS.shared(world, world.db.one("networks", row["network_id"]))
+    def visible(self, world: World, caller: Caller, row: Row) -> bool:
+        return NETWORKS.visible(world, caller, world.db.one("networks", row["network_id"]))
 
     def view(self, world: World, row: Row) -> Row:
         return row | {"router:external": world.db.one("networks", row["network_id"])["router:external"]}
@@ -127,7 +128,8 @@ class Subnets(Collection):
         if not caller.owns(NETWORKS.find(world, caller, row["network_id"])):
             raise disallowed("create_subnet")
         if row["subnetpool_id"]:
-            raise Refusal(404, f"Subnet pool {row['subnetpool_id']} could not be found.", "SubnetPoolNotFound")
+            row["cidr"] = cut_subnet(world, POOLS.find(world, caller, row["subnetpool_id"]), row)
+            row["prefixlen"] = UNSET
         if row["cidr"] is None:
             message = "Bad subnets request: a subnetpool must be specified in the absence of a cidr."
             raise Refusal(400, message, "BadRequest")

@@ -13,6 +13,7 @@ from chalicelib.local.sim.neutron.collection import (
     entries,
     fixed,
     invalid,
+    usable,
 )
 from chalicelib.local.sim.neutron.networks import NETWORKS, refuse_qos
 from chalicelib.local.sim.neutron.security import GROUPS, default_group
@@ -76,7 +77,7 @@ class Ports(Collection):
 
     def prepare(self, world: World, caller: Caller, row: Row, old: Row | None) -> None:
         network = NETWORKS.find(world, caller, row["network_id"])
-        if old is None and not caller.owns(network) and not network["shared"]:
+        if old is None and not usable(world, caller, network):
             raise disallowed("create_port")
         refuse_qos(row)
         if old is None or row["mac_address"] != old["mac_address"]:
@@ -100,8 +101,23 @@ class Ports(Collection):
                 raise Refusal(409, message, "ServicePortInUse")
             if not caller.admin and world.db.get("servers", row["device_id"]):
                 raise disallowed("delete_port")
+        for trunk in world.db.all("trunks"):
+            if trunk["port_id"] == row["id"]:
+                message = f"Port {row['id']} is currently a parent port for trunk {trunk['id']}."
+                raise Refusal(409, message, "PortInUseAsTrunkParent")
+            if any(each["port_id"] == row["id"] for each in trunk["sub_ports"]):
+                message = f"Port {row['id']} is currently a subport for trunk {trunk['id']}."
+                raise Refusal(409, message, "PortInUseAsSubPort")
+        for forwarding in world.db.where("port_forwardings", internal_port_id=row["id"]):
+            drop_forwarding(world, forwarding)
         for floating in world.db.where("floatingips", port_id=row["id"]):
             world.db.put("floatingips", floating | UNASSOCIATED)
+
+
+def drop_forwarding(world: World, forwarding: Row) -> None:
+    world.db.drop("port_forwardings", forwarding["id"])
+    if not world.db.where("port_forwardings", floatingip_id=forwarding["floatingip_id"]):
+        world.db.change("floatingips", forwarding["floatingip_id"], router_id=None)
 
 
 def _mac(world: World, port: Row) -> str:
@@ -111,7 +127,8 @@ def _mac(world: World, port: Row) -> str:
             mac = "fa:16:3e:" + world.random.randbytes(3).hex(":")
             if not world.db.where("ports", mac_address=mac):
                 return mac
-    if not re.fullmatch(r"([0-9a-f]{2}:){5}[0-9a-f]{2}", mac := given.lower().replace("-", ":")):
+    mac = str(given).lower().replace("-", ":")
+    if not re.fullmatch(r"([0-9a-f]{2}:){5}[0-9a-f]{2}", mac):
         raise invalid("mac_address", f"'{given}' is not a valid MAC address")
     if world.db.where("ports", mac_address=mac, network_id=port["network_id"]):
         message = f"Unable to complete operation for network {port['network_id']}. The mac address {mac} is in use."

@@ -165,10 +165,12 @@ def remove_interface(world: World, request: Request, router_id: str) -> Reply:
             message = f"Router {router_id} has no interface on subnet {subnet['id']}"
             raise Refusal(404, message, "RouterInterfaceNotFoundForSubnet")
     floating = [each["fixed_ip_address"] for each in world.db.where("floatingips", router_id=router_id)]
+    for each in world.db.where("floatingips", router_id=router_id):
+        floating += [row["internal_ip_address"] for row in world.db.where("port_forwardings", floatingip_id=each["id"])]
     hops = [route["nexthop"] for route in router["routes"]]
     for subnet in _subnets(world, ports[:1]):
         for users, kind, ips in (("floating IPs", "FloatingIP", floating), ("routes", "Route", hops)):
-            if any(address(ip, users) in cidr(subnet["cidr"]) for ip in ips):
+            if any(address(ip, users) in cidr(subnet["cidr"]) for ip in ips if ip):
                 raise Refusal(
                     409,
                     f"Router interface for subnet {subnet['id']} on router {router_id} cannot be deleted, "

@@ -1,5 +1,6 @@
 """Server actions: power, resize, rebuild, snapshots and security groups."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,7 @@ from chalicelib.local.sim.glance import add_image
 from chalicelib.local.sim.guests.player import start_guest
 from chalicelib.local.sim.nova.boot import checked_image, checked_key, checked_user_data, security_group
 from chalicelib.local.sim.nova.common import begin, checked_metadata, checked_name, find_server, require, routes
+from chalicelib.local.sim.nova.disks import snapshot_volumes
 from chalicelib.local.sim.nova.interfaces import ports_of
 from chalicelib.local.sim.nova.offers import FLAVORS, flavor_id
 from chalicelib.local.sim.nova.servers import SETTLED, changed_view
@@ -100,6 +102,8 @@ def _create_image(world: World, request: Request, server: Row, given: Any) -> Re
     require(server, "createImage", *SETTLED)
     facts = {"name": given["name"], "image_type": "snapshot", "instance_uuid": server["id"], "status": "queued"}
     facts |= {"min_disk": FLAVORS[server["flavor_id"]]["disk"], "visibility": "private", "tags": []}
+    if not server["image_id"]:
+        facts |= {"size": 0, "block_device_mapping": json.dumps(snapshot_volumes(world, server, given["name"]))}
     image = add_image(world, server["project_id"], **checked_metadata(given.get("metadata", {})) | facts)
     begin(world, server, "image_uploading")
     world.later(finish_image, image["id"])

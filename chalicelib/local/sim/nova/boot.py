@@ -129,6 +129,10 @@ def create(world: World, request: Request) -> Reply:
     if len(world.db.where("servers", project_id=caller.project_id)) >= MAX_SERVERS:
         used = f"Requested 1, but already used {MAX_SERVERS} of {MAX_SERVERS} instances"
         raise Refusal(403, f"Quota exceeded for instances: {used}")
+    if server["image_id"] and not mappings:
+        mappings = disks.mappings_of_image(world.db.one("images", server["image_id"]))
+    if disks.boots_from_volume(mappings):
+        server["image_id"] = ""
     world.db.put("servers", server)
     disks.map_volumes(world, caller, server, mappings)
     world.later(finish_build, server["id"], networks, caller.admin, world.faults.for_build("server", given["name"]))
@@ -156,7 +160,7 @@ def finish_build(world: World, key: str, networks: list[Row], admin: bool, failu
             failure = f"Build of instance {key} aborted: Failed to allocate the network(s): {error.message}"
     if failure is None:
         world.db.change("servers", key, status="ACTIVE", launched_at=world.stamp("%Y-%m-%dT%H:%M:%S.%f"))
-        start_guest(world, key)
+        world.later(start_guest, key, after=0)
     else:
         world.db.change(
             "servers", key, status="ERROR", fault={"code": 500, "created": world.stamp(), "message": failure}

@@ -1,10 +1,11 @@
 """A server's volumes: block device mappings at boot, and attachments later."""
 
 import itertools
+import json
 import string
 from typing import Any
 
-from chalicelib.local.sim.cinder.common import TIME, pass_through
+from chalicelib.local.sim.cinder.common import TIME, new_row, pass_through
 from chalicelib.local.sim.cinder.volumes import new_volume
 from chalicelib.local.sim.nova.common import find_server, require, routes
 from chalicelib.local.sim.store import Row
@@ -40,15 +41,21 @@ def read_mappings(request: Request, given: Row) -> list[Row]:
         modern = {"source_type": source, "uuid": each.get(f"{source}_id"), "boot_index": 0 if boots else -1}
         mappings.append(each | modern | {"destination_type": "volume"})
     roots = [each for each in mappings if str(each.get("boot_index")) == "0"]
+    if not mappings and not given.get("imageRef"):
+        raise Refusal(400, "Missing imageRef attribute")
     if not roots and not given.get("imageRef"):
-        raise _invalid("You specified no image and no bootable volume.") if mappings else _no_image()
+        raise _invalid("You specified no image and no bootable volume.")
     if len(roots) > 1 or (given.get("imageRef") and given.get("block_device_mapping_v2") and _is_volume(roots)):
         raise _invalid("Boot sequence for the instance and image/block device mapping combination is not valid.")
     return mappings
 
 
-def _no_image() -> Refusal:
-    return Refusal(400, "Missing imageRef attribute")
+def mappings_of_image(image: Row) -> list[Row]:
+    return [each | {"uuid": each["snapshot_id"]} for each in json.loads(image.get("block_device_mapping", "[]"))]
+
+
+def boots_from_volume(mappings: list[Row]) -> bool:
+    return _is_volume([each for each in mappings if str(each.get("boot_index")) == "0"])
 
 
 def _is_volume(mappings: list[Row]) -> bool:
@@ -77,6 +84,21 @@ def map_volumes(world: World, caller: Caller, server: Row, mappings: list[Row]) 
             volume["status"] = "available"
         doomed = str(mapping.get("delete_on_termination")).lower() == "true"
         _reserve(world, server, volume, "/dev/vda" if root else mapping.get("device_name"), doomed, mapping.get("tag"))
+
+
+def snapshot_volumes(world: World, server: Row, name: str) -> list[Row]:
+    """Snapshot each volume, and return the mappings that stand for the image of a server that boots from one."""
+    mappings, owner = [], Caller(server["user_id"], server["project_id"])
+    for row in world.db.where("attachments", server_id=server["id"]):
+        source = {"volume_id": row["volume_id"], "size": world.db.one("volumes", row["volume_id"])["size"]}
+        snapshot = new_row(world, owner, {"name": f"snapshot for {name}"}) | source
+        pass_through(world, "snapshots", snapshot, "creating", {"status": "available"})
+        mapping = {"source_type": "snapshot", "destination_type": "volume", "snapshot_id": snapshot["id"]}
+        mapping |= {"device_name": row["device"], "boot_index": 0 if row["device"] == "/dev/vda" else None}
+        mappings.append(
+            mapping | {"volume_size": source["size"], "delete_on_termination": row["delete_on_termination"]}
+        )
+    return mappings
 
 
 def _reserve(world: World, server: Row, volume: Row, device: str | None, doomed: bool, tag: Any) -> Row:

@@ -41,7 +41,7 @@ def check_request(world: World, caller: Caller, wanted: Any, missing: int) -> Ro
     if not UUID.fullmatch(key := wanted.get("uuid", "")):
         raise Refusal(400, f"Bad networks format: network uuid is not in proper format ({key})")
     network = world.db.get("networks", key)
-    if network is None or not (caller.owns(network) or NETWORKS.shared(world, network)):
+    if network is None or not NETWORKS.visible(world, caller, network):
         raise Refusal(missing, f"Network {key} could not be found.")
     if not world.db.where("subnets", network_id=key):
         raise Refusal(400, f"Network {key} requires a subnet in order to boot instances on.")
@@ -129,5 +129,5 @@ def show_or_detach(world: World, request: Request, key: str, port_id: str) -> Re
         world.later(unplug_port, key, port_id)
         return Reply(202)
     if port_id not in server["ports"] or not (port := world.db.get("ports", port_id)):
-        raise Refusal(404, f"Port {port_id} is not attached")
+        raise Refusal(404, f"Instance {key} does not have a port with id {port_id}")
     return Reply(200, {"interfaceAttachment": _view(request, server, port)})
