@@ -22,7 +22,8 @@ __all__ = ["Blueprint", "OutputDef", "ResourceDef", "Scope", "StackIdentity", "U
 
 _POLICIES = ("Delete", "Retain", "Snapshot")
 _ATTRIBUTES = ("get_attr", "get_attr/path", "get_attr/select", "Fn::GetAtt")
-_NAMING = frozenset({*_ATTRIBUTES, "get_resource", "get_param", "get_file", "Ref", "Ref/parameter"})
+_VALUES = ("get_param", "get_file")
+_LOOK_UPS = (*_VALUES, "get_resource", "Ref", "Ref/parameter")
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Blueprint:
     custom_constraints: list[tuple[str, str, Any]] = field(repr=False)
     resources: dict[str, ResourceDef]
     outputs: dict[str, OutputDef]
-    warnings: list[Problem]  # Faults that Heat lets pass: in an output, or in a condition that nothing uses.
+    warnings: list[Problem]  # Faults that stop no resource: in an output, a stub, or something that is off or unused.
     facts: Facts = field(repr=False)
 
     def resolve(self, expression: Any, scope: Scope) -> Any:
@@ -79,7 +80,7 @@ def bind(
     arguments = Arguments(template, parameters, defaults, nested=nested, allow_missing=allow_missing)
     pseudo = {name: str(defaults.get(name) or value) for name, value in pseudo_parameters(template, identity).items()}
     facts = Facts(template, pseudo | arguments.values, files)
-    binder = _Binder(facts, _BindingScope(owner_deletion_policy), arguments.secrets)
+    binder = _Binder(facts, environment, _BindingScope(owner_deletion_policy), arguments.secrets)
     resources = binder.resources()
     outputs = {name: binder.output(name, source) for name, source in template.outputs.items()}
     binder.check_conditions()
@@ -108,10 +109,11 @@ class _BindingScope(UnknownScope):
 
 
 class _Binder:
-    def __init__(self, facts: Facts, scope: Scope, secrets: list[str]) -> None:
+    def __init__(self, facts: Facts, environment: Environment, scope: Scope, secrets: list[str]) -> None:
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
         self._facts = facts
+        self._environment = environment
         self._template = facts.template
         self._evaluator = Evaluator(facts, scope)
         self._secrets = secrets
@@ -121,11 +123,13 @@ class _Binder:
         truths = {name: self._holds(each.condition, ("resources", name, "condition")) for name, each in sources.items()}
         self._facts.resources = present = {name: holds for name, holds in truths.items() if holds is not False}
         self._facts.uncertain = UNKNOWN in present.values()
+        for name in (name for name in sources if name not in present):
+            self._warn_of_faults(sources[name].calls)
         found = {name: self._resource(name, sources[name], holds is UNKNOWN) for name, holds in present.items()}
         order, cycles = in_order({name: each.requires for name, each in found.items()})
         for cycle in cycles:
             if not any(found[name].uncertain for name in cycle):
-                message = f"Circular Dependency Found: {' -> '.join(cycle)}"
+                message = f"Circular Dependency Found: {' -> '.join(cycle)}."
                 self._report(("resources", cycle[0]), message, "Each needs the next.", "CircularDependencyException")
         return {name: found[name] for name in order}
 
@@ -133,7 +137,7 @@ class _Binder:
         holds = self._holds(source.condition, ("outputs", name, "condition"))
         if holds is not True:
             return OutputDef(source.description, UNKNOWN if holds is UNKNOWN else None)
-        return OutputDef(source.description, source.value, tuple(self._survey(source.calls, lenient=True)))
+        return OutputDef(source.description, source.value, tuple(self._survey(source.calls, lenient=_LOOK_UPS)))
 
     def check_conditions(self) -> None:
         for name, condition in self._template.conditions.items():
@@ -142,7 +146,7 @@ class _Binder:
                     self._evaluator.holds(name, ("conditions", name))
                 except TemplateError as error:
                     self.warnings += error.problems
-                    self._survey(calls_in(condition), lenient=True)
+                    self._survey(calls_in(condition), lenient=_LOOK_UPS)
 
     def _resource(self, name: str, source: ResourceSource, uncertain: bool) -> ResourceDef:
         path = ("resources", name)
@@ -154,7 +158,12 @@ class _Binder:
                 message = f'The specified reference "{needed}" (in {name}) is incorrect.'
                 hint = suggest(needed, self._template.resources) if len(self.problems) < 50 else None
                 self._report((*path, "depends_on"), message, hint, "InvalidTemplateReference")
+        properties, problems, warnings = source.properties, len(self.problems), len(self.warnings)
         requires |= self._survey(source.calls)
+        if len(self.problems) > problems and self._is_stub(name, source):
+            del self.problems[problems:]
+            self._survey(source.calls, lenient=_VALUES)
+            properties = None if len(self.warnings) > warnings else properties
         external_id = self._text(source.external_id, (*path, "external_id"))
         if external_id is not None and requires:
             message = f"Invalid dependency with external {source.type} resource: it cannot require other resources."
@@ -163,7 +172,7 @@ class _Binder:
         return ResourceDef(
             name,
             source.type,
-            source.properties,
+            properties,
             source.metadata,
             source.update_policy,
             policy if external_id is None else "Retain",
@@ -172,6 +181,13 @@ class _Binder:
             uncertain,
             source.description,
         )
+
+    def _is_stub(self, name: str, source: ResourceSource) -> bool:
+        """Nothing reads the properties of OS::Heat::None, so Heat lets them name parameters and files that are absent."""
+        try:
+            return self._environment.resolve_type(source.type, name).name == "OS::Heat::None"
+        except TemplateError:
+            return False
 
     def _deletion_policy(self, expression: Any, path: Path) -> str:
         policy = self._text(expression, path)
@@ -206,10 +222,10 @@ class _Binder:
             self.problems += error.problems
             return UNKNOWN
 
-    def _survey(self, calls: Iterable[Call], *, lenient: bool = False) -> dict[str, None]:
+    def _survey(self, calls: Iterable[Call], *, lenient: tuple[str, ...] = ()) -> dict[str, None]:
         """Checks the calls in the chosen branches, and gives the resources that they refer to.
 
-        Where `lenient`, Heat finds a wrong name only when the value is asked for, unless `get_attr` holds it.
+        A wrong name in one of the `lenient` functions is a warning, where Heat would find it late or never.
         """
         requires: dict[str, None] = {}
         for call in calls:
@@ -221,9 +237,15 @@ class _Binder:
                     requires |= self._survey(calls_in(call.args[1:2] if holds else call.args[2:]), lenient=lenient)
             else:
                 requires |= self._survey(call.inner, lenient=lenient)
-                if call.behaviour in _NAMING:
-                    requires |= self._target(call, lenient and call.behaviour not in _ATTRIBUTES)
+                if call.behaviour in _LOOK_UPS or call.behaviour in _ATTRIBUTES:
+                    requires |= self._target(call, call.behaviour in lenient)
         return requires
+
+    def _warn_of_faults(self, calls: Iterable[Call]) -> None:
+        for call in calls:
+            if call.fault:
+                self.warnings.append(self._template.problem(call.path, *call.fault))
+            self._warn_of_faults(call.inner)
 
     def _target(self, call: Call, lenient: bool) -> dict[str, None]:
         try:
@@ -233,7 +255,7 @@ class _Binder:
             return {}
         if name is UNKNOWN and call.behaviour in ("get_resource", *_ATTRIBUTES):
             naming = call.args if call.behaviour == "get_resource" else call.args[0]
-            if self._survey(calls_in(naming), lenient=True) and not lenient:
+            if self._survey(calls_in(naming), lenient=_LOOK_UPS) and not lenient:
                 self._report(call.path, "A resource's name cannot come from another resource.")
         return {name: None} if isinstance(name, str) else {}
 

@@ -37,7 +37,7 @@ _MAC = re.compile(
         "X", "[0-9a-fA-F]"
     )
 )
-_LABEL = re.compile(r"(?!-)[a-zA-Z0-9-]{1,63}(?<!-)")
+_LABEL = re.compile(r"(?!-)[a-z0-9-]{1,63}(?<!-)")
 _CRON_WORDS = ("@yearly", "@annually", "@monthly", "@weekly", "@daily", "@midnight", "@hourly")
 _CRON_FIELDS = (
     ("minute", 0, 59, ""),
@@ -59,7 +59,7 @@ def _ip_addr(text: str) -> None:
 
 def _net_cidr(text: str) -> None:
     try:
-        ipaddress.ip_network(text.replace("%", "?") if "/" in text else "", strict=False)
+        ipaddress.ip_network(text.replace("%", "?") if text.partition("/")[2].isdigit() else "", strict=False)
     except ValueError:
         raise ValueError("Invalid net cidr: write an address and a prefix length, such as 10.0.0.0/24") from None
 
@@ -79,7 +79,7 @@ def _dns_name(text: str) -> None:
     if len(name) > 255:
         raise ValueError("A DNS name has at most 255 characters")
     if not all(map(_LABEL.fullmatch, labels)):
-        raise ValueError("Each label of a DNS name has 1 to 63 letters, digits and inner hyphens")
+        raise ValueError("Each label of a DNS name has 1 to 63 lower-case letters, digits and inner hyphens")
     if text.endswith(".") and len(labels) > 1 and labels[-1].isdigit():
         raise ValueError("The last label of a DNS name cannot be all digits")
 

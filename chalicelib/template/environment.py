@@ -70,6 +70,14 @@ class Environment:
             "encrypted_param_names": list(self.encrypted_param_names),
         }
 
+    def describe(self, template: Template) -> dict[str, Any]:
+        """As in the answer to /validate, where Heat lists each file that is used as a type as mapping to itself."""
+        data = self.to_json()
+        del data["encrypted_param_names"]
+        types = (resource.type for resource in template.resources.values())
+        data["resource_registry"] |= {name: name for name in types if is_template_name(name)}
+        return data
+
     def patched(self, newer: Environment, clear: Sequence[str] = ()) -> Environment:
         """Parameters that the newer environment's template does not declare are dropped."""
         parameters = {name: value for name, value in self.parameters.items() if name not in clear} | newer.parameters

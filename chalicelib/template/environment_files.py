@@ -39,12 +39,13 @@ def merge_sources(
     parameters: Mapping[str, Any],
     template: Template,
 ) -> tuple[dict[str, Any], list[Problem]]:
-    """The merged sections, and warnings."""
+    """The merged sections, and warnings. As in Heat, `parameters` win over `environment` but lose to the files."""
     given = read(parameters).data if isinstance(parameters, Mapping) else parameters or {}
     if not isinstance(given, dict):
         raise TemplateError(Problem(f"The parameters must be a map, not {kind_of(given)}.", kind="HTTPBadRequest"))
-    merger = _Merger(template, files, lenient=bool(given and names))
-    for name in names or [None]:
+    merger = _Merger(template, files, given if names else {})
+    sources: list[str | None] = [*names] or [None]
+    for name in sources:
         try:
             if name is not None and name not in files:
                 message = f'The environment file "{name}" is not among the files.'
@@ -54,7 +55,8 @@ def merge_sources(
             merger.problems += error.problems
     if merger.problems:
         raise TemplateError(*merger.problems)
-    merger.merged["parameters"] |= given
+    if not names:
+        merger.merged["parameters"] |= given
     return merger.merged, merger.warnings
 
 
@@ -115,13 +117,14 @@ def _check_registry(document: Document, entries: dict[str, Any], path: Path) -> 
 
 
 class _Merger:
-    def __init__(self, template: Template, files: Mapping[str, str], *, lenient: bool) -> None:
+    def __init__(self, template: Template, files: Mapping[str, str], given: dict[str, Any]) -> None:
         self.merged: dict[str, Any] = {section: kind() for section, kind in _SECTIONS.items()}
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
         self._template = template
         self._files = files
-        self._lenient = lenient
+        self._given = given
+        self.merged["parameters"] |= given
         self._strategies: dict[str, str] = {}
 
     def add(self, document: Document) -> None:
@@ -144,7 +147,7 @@ class _Merger:
     def _add_parameters(self, document: Document, section: str, strategies: dict[str, Any]) -> None:
         old = self.merged[section]
         # Heat refuses an undeclared parameter only if it is in the first source of values.
-        lenient = section == "parameters" and (self._lenient or bool(old))
+        lenient = section == "parameters" and bool(old)
         for name, value in document.data[section].items():
             path = (section, name)
             if lenient and name not in self._template.parameters:
@@ -162,6 +165,8 @@ class _Merger:
                 self.problems.append(document.problem(path, message, kind="ConflictingMergeStrategyForParam"))
             elif strategy == "overwrite" or old.get(name) is None or not (parameter := self._declaration(name)):
                 old[name] = value
+                if section == "parameters" and self._given.get(name, value) != value:
+                    self.warnings.append(document.problem(path, "This value overrides the one given as a parameter."))
             else:
                 try:
                     old[name] = _merge(parameter, old[name], value, deep=strategy == "deep_merge")

@@ -80,9 +80,10 @@ def _check_members(args: Any) -> None:
     _require(isinstance(args[0], str) and isinstance(args[1], str))
 
 
-def _replace(**options: bool) -> Function:
+def _replace(*, structures: bool = True, strict: bool = False, filled: bool = False) -> Function:
     form = "{template: text, params: {placeholder: value, ...}}"
-    return Function(form, _check_replace, partial(text.replace, **options), fixed=True)
+    apply = partial(text.replace, structures=structures, strict=strict, filled=filled)
+    return Function(form, _check_replace, apply, fixed=True)
 
 
 def _repeat(*, maps: bool, pairs: bool) -> Function:
@@ -134,7 +135,7 @@ FUNCTIONS = {
     "filter": Function("[[unwanted, ...], [item, ...]]", _items(2, 2), structures.without, fixed=True),
     "contains": Function("[value, [item, ...]]", _items(2, 2), structures.contains, fixed=True),
     "yaql": Function("{expression: text, data: value}", _check_query, query.query, fixed=True),
-    "Ref": Function("the name of a resource or a parameter"),
+    "Ref": Function("the name of a resource or a parameter", lambda args: _require(not isinstance(args, list | dict))),
     "Ref/parameter": Function("the name of a parameter"),
     "Fn::GetAtt": Function("[resource_name, attribute]", _items(2, 2)),
     "Fn::FindInMap": Function("[map_name, key, key]", _items(3, 3)),

@@ -6,6 +6,7 @@ against an allowance, and forgets positions and duplicate keys.
 
 from __future__ import annotations
 
+import base64
 from typing import Any
 
 import yaml
@@ -79,6 +80,13 @@ class YamlBuilder:
         kind = tag.removeprefix(_TAG)
         if kind in _KEPT_AS_TEXT:
             return text
+        if kind == "binary":
+            try:
+                return base64.b64decode(text).decode()
+            except ValueError:
+                raise NotPlain(
+                    "Binary data must be UTF-8 text in base 64. Remove the tag to keep it encoded."
+                ) from None
         if kind not in _CONVERTED:
             raise _unsupported(tag)
         if len(text) > _MAX_NUMBER_LENGTH:

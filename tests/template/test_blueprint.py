@@ -78,7 +78,7 @@ resources:
     problems = refusal(bound, source).problems
     assert [each.line for each in problems] == [3, 9, 10, 11, 12, 5]
     assert [each.hint for each in problems[1:3]] == ['Did you mean "image"?', 'Did you mean "volume"?']
-    assert problems[-1].message == "Circular Dependency Found: server -> volume -> server"
+    assert problems[-1].message == "Circular Dependency Found: server -> volume -> server."
 
 
 @pytest.mark.parametrize(
@@ -107,6 +107,17 @@ def test_refusal(source, complaint):
 def test_a_wrong_name_in_an_output_fails_that_output_alone():
     blueprint = bound(hot(outputs={"bad": {"value": {"get_param": "nope"}}}))
     assert blueprint.warnings == list(refusal(blueprint.resolve, blueprint.outputs["bad"].value, Built()).problems)
+
+
+def test_a_stubbed_resource_may_name_an_absent_parameter():
+    source = hot(resources={"a": {"type": "T", "properties": {"k": {"get_param": "nope"}}}})
+    blueprint = bound(source, environment={"resource_registry": {"T": "OS::Heat::None"}})
+    assert (blueprint.resources["a"].properties, len(blueprint.warnings)) == (None, 1)
+
+
+def test_a_fault_in_a_resource_that_is_off_is_a_warning():
+    source = hot(resources={"a": {"type": "T", "condition": False, "properties": {"k": {"list_join": "x"}}}})
+    assert [each.path[-1] for each in bound(source).warnings] == ["list_join"]
 
 
 def test_settled_fields():

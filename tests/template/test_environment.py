@@ -14,8 +14,14 @@ def load(*texts, given=None, files=None):
     return load_environment(None, list(named), named | (files or {}), given or {}, TEMPLATE)
 
 
-def test_later_files_win_and_given_parameters_win_over_all():
-    assert load("parameters: {s: a, n: 1}", "parameters: {s: b, n: 2}", given={"n": 3}).parameters == {"s": "b", "n": 3}
+def test_later_files_win_even_over_given_parameters():
+    merged = load("parameters: {s: a, n: 1}", "parameters: {s: b}", given={"n": 3, "b": True})
+    assert merged.parameters == {"s": "b", "n": 1, "b": True}
+    assert [each.path for each in merged.warnings] == [("parameters", "n")]
+
+
+def test_given_parameters_win_over_an_inline_environment():
+    assert load_environment("parameters: {n: 1}", [], {}, {"n": 3}, TEMPLATE).parameters == {"n": 3}
 
 
 @pytest.mark.parametrize(
@@ -102,6 +108,15 @@ def test_what_a_child_inherits():
     assert (child.parameters, child.parameter_defaults) == ({}, {"d": 1})
     assert child.resolve_type("Alias", "a") == Mapped("OS::Nova::Server", False)
     assert (child.hooks("inner"), child.hooks("web1")) == ({"pre-update"}, set())
+
+
+def test_description_for_validate():
+    assert Environment().describe(parse_template(hot(resources={"a": {"type": "n.yaml"}}))) == {
+        "parameters": {},
+        "parameter_defaults": {},
+        "event_sinks": [],
+        "resource_registry": {"n.yaml": "n.yaml", "resources": {}},
+    }
 
 
 def test_json_round_trip():

@@ -36,6 +36,7 @@ SAVED = {
     "markers": f"---\n{TEXT}...\n",
     "empty-last-document": f"{TEXT}---\n",
     "trailing-spaces": TEXT.replace("\n", "  \n", 7),
+    "binary": TEXT.replace("|\n  one\n  two", "!!binary b25lCnR3bwo="),
     "utf-16": TEXT.encode("utf-16"),
     "utf-32": TEXT.encode("utf-32"),
 }

@@ -183,4 +183,4 @@ def make_url(args: dict[str, Any]) -> str:
         place = f"{quote(username, safe='')}:{quote(password, safe='')}@{place}"
     elif username:
         place = f"{quote(username, safe='')}@{place}"
-    return str(urlunsplit((scheme, place, quote(path), urlencode(query or {}, safe="/"), quote(fragment))))
+    return urlunsplit((str(scheme), place, quote(path), urlencode(query or {}, safe="/"), quote(fragment)))
