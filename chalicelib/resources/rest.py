@@ -124,7 +124,7 @@ class RestType(ResourceType):
     def call(self, ctx: Context, method: str, path: str, body: Body | None = None) -> Body:
         wrapped = {self.envelope: body} if self.envelope and body is not None else body
         reply: Body = ctx.cloud.call(self.api, method, path, json=wrapped, **self.options) or {}
-        return reply.get(self.envelope, reply) if self.envelope else reply  # type: ignore[no-any-return]
+        return reply.get(self.envelope, reply) if self.envelope else reply
 
     def fetch(self, ctx: Context) -> Body:
         return self.call(ctx, "GET", self.item(ctx))
@@ -265,7 +265,7 @@ class RestType(ResourceType):
             return self._apply(ctx, found, self.update_body(ctx, found), ctx.changed)
         except NotFound as error:
             self.fetch(ctx)  # If this passes, what is missing is something that a property names: replace nothing.
-            raise Failed(str(error), "NotFound") from None
+            raise Failed(str(error), "BadReference") from None
 
     def delete(self, ctx: Context) -> Result:
         if ctx.id is None:

@@ -153,7 +153,7 @@ class FloatingIPAssociation(Attachment):
         try:
             self.attach(ctx)
         except NotFound as error:  # One of the ends, which replacing this would not bring back.
-            raise Failed(str(error), "NotFound") from None
+            raise Failed(str(error), "BadReference") from None
         return Done()
 
     def observe(self, ctx: Context) -> dict[str, Any]:

@@ -84,7 +84,7 @@ class Net(NeutronType):
         "dhcp_agent_ids": OWN,
         "qos_policy": Field("qos_policy_id"),
         "port_security_enabled": Field(empty=True),
-        "dns_domain": Field(empty="", send=str.lower),
+        "dns_domain": Field(empty=""),
     }
     costly = ("segments",)
 

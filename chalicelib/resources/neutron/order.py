@@ -9,18 +9,8 @@ from chalicelib.resources.contract import Neighbour
 Edges = Iterator[tuple[str, str]]
 
 SUBNET = "OS::Neutron::Subnet"
-# What joins a subnet to an external network, and what cannot exist without that path.
+# What joins a subnet to an external network.
 PATH = frozenset({"OS::Neutron::RouterInterface", "OS::Neutron::RouterGateway"})
-ROUTED = frozenset(
-    {
-        "OS::Neutron::ExtraRoute",
-        "OS::Neutron::ExtraRouteSet",
-        "OS::Neutron::FloatingIP",
-        "OS::Neutron::FloatingIPAssociation",
-        "OS::Neutron::FloatingIPPortForward",
-        "OS::Nova::FloatingIPAssociation",
-    }
-)
 
 
 def _named(each: Neighbour, properties: Sequence[str]) -> frozenset[str]:
@@ -32,11 +22,9 @@ def after_subnets(me: Neighbour, others: Sequence[Neighbour], *properties: str) 
     """What takes an address on a network waits for that network's subnets."""
     mine = _named(me, properties)
     for other in others:
-        if other.type == SUBNET or (SUBNET in other.inside and SUBNET not in me.inside):
-            theirs = _named(other, ("network", "network_id"))
-            literal = not (mine or theirs or me.inside or other.inside)  # Names written out, which may be the same.
-            if mine & theirs or literal:
-                yield me.name, other.name
+        has_subnet = other.type == SUBNET or (SUBNET in other.inside and SUBNET not in me.inside)
+        if has_subnet and mine & _named(other, ("network", "network_id")):
+            yield me.name, other.name
 
 
 def after_path(me: Neighbour, others: Sequence[Neighbour]) -> Edges:
@@ -45,10 +33,3 @@ def after_path(me: Neighbour, others: Sequence[Neighbour]) -> Edges:
         # Nested templates that each bring their own path need not wait for one another.
         if other.type in PATH or (other.inside & PATH and not me.inside & PATH):
             yield me.name, other.name
-
-
-def before_routed(me: Neighbour, others: Sequence[Neighbour]) -> Edges:
-    """`after_path`, seen from the path's side, for what lies inside nested templates and groups."""
-    for other in others:
-        if other.inside & ROUTED and not (me.inside and other.inside & PATH):
-            yield other.name, me.name

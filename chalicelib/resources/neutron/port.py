@@ -125,7 +125,7 @@ class Port(NeutronType):
         "fixed_ips": Field(empty=KEEP, send=send_addresses, read=read_addresses),
         "no_fixed_ips": OWN,
         "security_groups": Field(send=lambda groups: list(dict.fromkeys(filter(None, groups)))),
-        "dns_name": Field(empty="", send=str.lower),
+        "dns_name": Field(empty=""),
         "mac_address": Field(send=_mac),
         "allowed_address_pairs": Field(send=_send_pairs),
         "qos_policy": Field("qos_policy_id"),

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from chalicelib.resources.markers import ByKey
+from chalicelib.cloud.client import segment
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Failed
+from chalicelib.resources.markers import Body, ByKey
 from chalicelib.resources.neutron.base import DESCRIPTION, NAME, TENANT, NeutronType, known
 from chalicelib.resources.schema import Attribute, Props, boolean, integer, string
 
 DSCP_MARKS = (0, *range(8, 41, 2), 46, 48, 56)
 COMMON = {
     "policy": string("The policy that it belongs to.", required=True, lookup="neutron.qos_policy"),
-    "tenant_id": TENANT,
+    "tenant_id": string("The project that owns it, which must be its policy's."),
 }
 DIRECTION = string("Which way, as the server sees it.", default="egress", allowed=("egress", "ingress"), update=True)
 
@@ -34,6 +37,16 @@ class Policy(NeutronType):
 class Rule(NeutronType):
     extension, admin_only = "qos", True
     marker = ByKey("direction", filters=())  # A policy has one rule of each kind for each direction.
+
+    def post(self, ctx: Context, body: Body) -> Body:
+        # A rule has no owner of its own in Neutron, which refuses the field.
+        if project := body.pop("project_id", None):
+            policy = ctx.cloud.get(self.api, f"{Policy.path}/{segment(ctx.props['policy'])}")["policy"]
+            if policy["project_id"] != project:
+                raise Failed(
+                    f"tenant_id is {project}, but a rule belongs to its policy's project, {policy['project_id']}."
+                )
+        return super().post(ctx, body)
 
     def holds(self, props: Props) -> Iterator[str]:
         if known(props["policy"], props["direction"] or "both"):

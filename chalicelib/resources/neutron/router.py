@@ -151,9 +151,6 @@ class RouterInterface(Attachment):
         if known(props["subnet"]):
             yield f"gateway of subnet {props['subnet']}"
 
-    def implied_edges(self, me: Neighbour, others: Sequence[Neighbour]) -> order.Edges:
-        return order.before_routed(me, others)
-
     def key(self, ctx: Context) -> str:
         [(field, value)] = self._end(ctx).items()
         return f"{ctx.props['router']}:{field}={value}"
@@ -198,8 +195,7 @@ class RouterGateway(Attachment):
             yield f"gateway of router {props['router_id']}"
 
     def implied_edges(self, me: Neighbour, others: Sequence[Neighbour]) -> order.Edges:
-        yield from order.after_subnets(me, others, "network", "network_id")
-        yield from order.before_routed(me, others)
+        return order.after_subnets(me, others, "network", "network_id")
 
     def key(self, ctx: Context) -> str:
         return f"{ctx.props['router_id']}:{ctx.props['network']}"

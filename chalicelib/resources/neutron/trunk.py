@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from chalicelib.cloud.errors import Conflict
 from chalicelib.resources.context import Context
 from chalicelib.resources.markers import Body
 from chalicelib.resources.neutron.base import DESCRIPTION, NAME, NeutronType, known
@@ -67,6 +68,15 @@ class Trunk(NeutronType):
         if "admin_state_up" in names and ctx.props["admin_state_up"] is False and found["admin_state_up"]:
             calls.append(lambda: self.change(ctx, {"admin_state_up": False}))
         return calls
+
+    def remove(self, ctx: Context) -> bool:
+        try:
+            return super().remove(ctx)
+        except Conflict as error:
+            if error.kind != "TrunkDisabled":
+                raise
+        self.change(ctx, {"admin_state_up": True})
+        return super().remove(ctx)
 
     def _sub_ports(self, ctx: Context, verb: str, items: list[Body]) -> None:
         ctx.cloud.put(self.api, f"{self.item(ctx)}/{verb}_subports", {"sub_ports": items})

@@ -71,7 +71,7 @@ CASES = [
     ),
     case(
         "Port",
-        {"network": NET, "no_fixed_ips": True, "mac_address": "FA-16-3E-00-AB-01", "dns_name": "Host", "tags": ["t"]},
+        {"network": NET, "no_fixed_ips": True, "mac_address": "FA-16-3E-00-AB-01", "dns_name": "host", "tags": ["t"]},
         update={"no_fixed_ips": None, "port_security_enabled": False, "dns_name": None},
         expect={"fixed_ips": [], "mac_address": "fa:16:3e:00:ab:01"},
         expect_updated={("fixed_ips", 0, "subnet_id"): SUBNET, "security_groups": [], ("show", "dns_name"): ""},

@@ -1,0 +1,109 @@
+"""A load balancer takes one change at a time, to itself or to any of its parts. The others queue here."""
+
+from __future__ import annotations
+
+import random
+import re
+import threading
+from collections.abc import Callable
+from typing import ClassVar
+
+from chalicelib.cloud.client import segment
+from chalicelib.cloud.errors import Conflict, NotFound
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Failed, Pending, Result
+from chalicelib.resources.markers import Body, InTags
+from chalicelib.resources.rest import RestType
+from chalicelib.resources.schema import string
+
+PROTOCOLS = ("TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "PROXY", "UDP")
+DESCRIPTION = string("Free text about it.", default="", update=True)
+
+_BUSY = re.compile(r"is immutable|Invalid state PENDING_")
+
+
+class _NotMyTurn(Exception):
+    pass
+
+
+class OctaviaType(RestType):
+    service, api = "load-balancer", "load_balancer"
+    marker = InTags()
+    status_field = "provisioning_status"
+    deletes_later = True
+    parents: ClassVar[tuple[str, ...]] = ()  # The properties that can lead to the load balancer.
+
+    def create(self, ctx: Context) -> Result:
+        return self._in_turn(ctx, super().create)
+
+    def update(self, ctx: Context) -> Result:
+        return self._in_turn(ctx, super().update)
+
+    def delete(self, ctx: Context) -> Result:
+        return self._in_turn(ctx, super().delete)
+
+    def post(self, ctx: Context, body: Body) -> Body:
+        self._take_turn(ctx)
+        return super().post(ctx, body)
+
+    def change(self, ctx: Context, body: Body) -> Body:
+        self._take_turn(ctx)
+        return super().change(ctx, body)
+
+    def remove(self, ctx: Context) -> bool:
+        self._take_turn(ctx)
+        return super().remove(ctx)
+
+    def create_body(self, ctx: Context) -> Body:
+        body = super().create_body(ctx)
+        if project := body.pop("tenant_id", None):
+            body["project_id"] = project
+        return body
+
+    def fault(self, found: Body) -> str:
+        return "a failure in the load balancer's provider, which Octavia explains only in its own log"
+
+    def _take_turn(self, ctx: Context) -> None:
+        """Of the siblings in one batch only the first asks, because Octavia would refuse the rest."""
+        if parent := self._parent(ctx):
+            turn = ctx.cloud.once(f"octavia turn {parent[1]}", threading.Lock)
+            if not turn.acquire(blocking=False):
+                raise _NotMyTurn
+
+    def _in_turn(self, ctx: Context, step: Callable[[Context], Result]) -> Result:
+        try:
+            return step(ctx)
+        except _NotMyTurn:
+            pass
+        except Conflict as error:
+            if not _BUSY.search(str(error)):
+                raise
+            self._require_movable(ctx)
+        return Pending(random.uniform(0.5, 2.0))  # Spread out, so that someone asks soon after each change ends.
+
+    def _require_movable(self, ctx: Context) -> None:
+        """A load balancer in ERROR refuses changes in the same words as a busy one, but for ever."""
+        try:
+            balancer = self._balancer(ctx)
+        except NotFound:  # The next try meets this too, and knows what it means.
+            return
+        if balancer["provisioning_status"] == "ERROR":
+            remedy = "Have it failed over, or delete it with `openstack loadbalancer delete --cascade`."
+            raise Failed(
+                f"Load balancer {balancer['id']} is in ERROR and takes no changes. {remedy}", "ResourceInError"
+            )
+
+    def _parent(self, ctx: Context) -> tuple[str, str] | None:
+        return next(((name, ctx.props[name]) for name in self.parents if ctx.props[name]), None)
+
+    def _balancer(self, ctx: Context) -> Body:
+        kind, id = self._parent(ctx) or ("loadbalancer", ctx.id)
+        while True:
+            path = "l7policies" if kind == "l7policy" else f"{kind}s"
+            found: Body = ctx.cloud.get(self.api, f"/lbaas/{path}/{segment(id)}")[kind]
+            if kind == "loadbalancer":
+                return found
+            if kind == "l7policy":
+                kind, id = "listener", found["listener_id"]
+            else:
+                kind, id = "loadbalancer", found["loadbalancers"][0]["id"]

@@ -1,0 +1,62 @@
+"""Neutron's retired LBaaS v2 types, with the properties that they had there, made in Octavia."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from chalicelib.resources.octavia import balancer, l7, pool
+
+T = TypeVar("T")
+
+
+def _without(schema: Mapping[str, T], *names: str) -> dict[str, T]:
+    return {name: rule for name, rule in schema.items() if name not in names}
+
+
+class LoadBalancer(balancer.LoadBalancer):
+    """An older name of OS::Octavia::LoadBalancer."""
+
+    name = "OS::Neutron::LBaaS::LoadBalancer"
+    properties = _without(balancer.LoadBalancer.properties, "flavor", "availability_zone")
+    attributes = _without(balancer.LoadBalancer.attributes, "flavor_id")
+
+
+class Listener(balancer.Listener):
+    """An older name of OS::Octavia::Listener."""
+
+    name = "OS::Neutron::LBaaS::Listener"
+    properties = _without(balancer.Listener.properties, "allowed_cidrs")
+
+
+class Pool(pool.Pool):
+    """An older name of OS::Octavia::Pool."""
+
+    name = "OS::Neutron::LBaaS::Pool"
+    properties = _without(pool.Pool.properties, "tls_enabled")
+
+
+class PoolMember(pool.PoolMember):
+    """An older name of OS::Octavia::PoolMember."""
+
+    name = "OS::Neutron::LBaaS::PoolMember"
+    properties = _without(pool.PoolMember.properties, "monitor_address", "monitor_port", "tags")
+
+
+class HealthMonitor(pool.HealthMonitor):
+    """An older name of OS::Octavia::HealthMonitor."""
+
+    name = "OS::Neutron::LBaaS::HealthMonitor"
+    properties = _without(pool.HealthMonitor.properties, "max_retries_down")
+
+
+class L7Policy(l7.L7Policy):
+    """An older name of OS::Octavia::L7Policy."""
+
+    name = "OS::Neutron::LBaaS::L7Policy"
+
+
+class L7Rule(l7.L7Rule):
+    """An older name of OS::Octavia::L7Rule."""
+
+    name = "OS::Neutron::LBaaS::L7Rule"

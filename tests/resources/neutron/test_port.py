@@ -1,0 +1,56 @@
+import pytest
+
+from tests.resources.cases.neutron import NET, SUBNET
+from tests.resources.harness import StepFailed
+
+PORT = "OS::Neutron::Port"
+
+
+def addresses(port):
+    return [each["ip_address"] for each in port.attribute("show", "fixed_ips")]
+
+
+def test_an_address_passes_to_a_replacement_and_back(bench):
+    props = {"network": NET, "fixed_ips": [{"subnet": SUBNET, "ip_address": "10.71.0.230"}]}
+    old = bench.create(PORT, props)
+    new = bench.resource(PORT, props)
+    assert list(old.kind.holds(old.props)) == list(new.kind.holds(new.props)) != []
+    old.run("release", crash=True)
+    new.create()
+    assert (addresses(old), addresses(new)) == ([], ["10.71.0.230"])
+    new.run("release")
+    old.run("reclaim", crash=True)
+    assert (addresses(old), addresses(new)) == (["10.71.0.230"], [])
+
+
+@pytest.mark.real
+def test_a_mac_address_passes_to_an_administrators_replacement_and_back(bench):
+    bench.login = bench.admin()
+    props = {"network": bench.create("OS::Neutron::Net"), "mac_address": "fa:16:3e:00:ab:02"}
+    old = bench.create(PORT, props)
+    old.run("release")
+    bench.create(PORT, props).delete()
+    old.run("reclaim")
+    assert old.attribute("show", "mac_address") == props["mac_address"]
+
+
+@pytest.mark.real
+def test_an_update_keeps_what_others_put_in_the_binding_profile(bench):
+    bench.login = bench.admin()
+    net = bench.create("OS::Neutron::Net")
+    port = bench.create(PORT, {"network": net, "value_specs": {"binding:profile": {"a": 1, "c": 1}}})
+    bench.cloud.put("network", f"/ports/{port.id}", {"port": {"binding:profile": {"a": 1, "b": 1, "c": 1}}})
+    assert port.drift() == {}
+    port.update({"value_specs": {"binding:profile": {"a": 2}}})
+    assert port.attribute("show", "binding:profile") == {"a": 2, "b": 1}
+
+
+def test_a_foreign_port_is_named_and_left_alone(bench):
+    net = bench.create("OS::Neutron::Net")
+    subnet = bench.create("OS::Neutron::Subnet", {"network": net, "cidr": "10.74.0.0/24"})
+    group = bench.create("OS::Neutron::SecurityGroup")
+    foreign = bench.create(PORT, {"network": net, "name": "intruder", "security_groups": [group]})
+    for blocked in (group, subnet, net):
+        with pytest.raises(StepFailed, match=f'In the way: port {foreign.id} "intruder"'):
+            blocked.delete(retries=0)
+    foreign.run("check")
