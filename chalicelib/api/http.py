@@ -6,6 +6,7 @@ import base64
 import json
 import math
 import re
+import time
 from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,10 @@ from chalicelib.settings import settings
 if TYPE_CHECKING:
     from chalicelib.cloud.identity import Caller
 
+# Lambda's 6 MB counts the body after it has been escaped into a JSON string.
+MAX_REPLY = 6 * 1024 * 1024 - 16_384
 MAX_DEPTH = 120
+GATEWAY_TIMEOUT = 29
 _HOST = re.compile(r"[A-Za-z0-9._:\[\]-]{1,260}")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TYPES = ("application/json", "text/plain", "")
@@ -48,9 +52,13 @@ class Response:
     text: str | None = None
 
     def content(self) -> str:
-        if self.text is not None:
-            return self.text
-        return "" if self.body is None else json.dumps(self.body, separators=(",", ":"), default=str)
+        content = self.text or ""
+        if self.text is None and self.body is not None:
+            content = json.dumps(self.body, separators=(",", ":"), default=str)
+        if len(content) + content.count('"') + content.count("\\") > MAX_REPLY:
+            message = "The reply would be larger than 6 MB. Ask for less at a time, with limit and marker."
+            raise ApiError(400, message, "RequestLimitExceeded")
+        return content
 
 
 @dataclass
@@ -65,6 +73,7 @@ class Request:
     full_path: str = "/"  # As the client sent and perhaps signed it: encoded, with the prefix.
     params: dict[str, str] = field(default_factory=dict)  # The route's placeholders.
     authenticated: Caller | None = None
+    began: float = field(default_factory=time.monotonic)
 
     @classmethod
     def from_event(cls, event: dict[str, Any]) -> Request:
@@ -98,6 +107,10 @@ class Request:
     @property
     def path(self) -> str:
         return "/" + "/".join(self.segments)
+
+    @property
+    def time_left(self) -> float:
+        return GATEWAY_TIMEOUT - (time.monotonic() - self.began)
 
     @property
     def token(self) -> str:

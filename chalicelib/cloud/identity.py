@@ -47,6 +47,10 @@ class Caller:
     def credential(self) -> Credential:
         return Credential("token", self.token, user=self.user)
 
+    def covers(self, other: Caller) -> bool:
+        """Whether acting as `other` would give this caller no new role."""
+        return self.is_admin or set(other.roles) <= set(self.roles)
+
 
 _cache: dict[bytes, tuple[float, dict[str, Any]]] = {}
 _lock = threading.Lock()
@@ -115,6 +119,12 @@ def log_in(credential: Credential) -> Caller:
         auth = {"identity": {"methods": ["application_credential"], "application_credential": secret}}
     reply = keystone("POST", "/auth/tokens", body={"auth": auth})
     return _caller(reply.headers.get("X-Subject-Token", ""), _token(reply))
+
+
+def regions(catalog: list[dict[str, Any]]) -> list[str]:
+    """In the catalog's order."""
+    named = (each.get("region_id") or each.get("region") for service in catalog for each in service["endpoints"])
+    return list(dict.fromkeys(filter(None, named)))
 
 
 def _token(reply: urllib3.BaseHTTPResponse) -> dict[str, Any]:

@@ -1,0 +1,105 @@
+"""The API's one entry: an API Gateway proxy event in, a proxy reply out."""
+
+from __future__ import annotations
+
+import random
+import re
+import time
+import traceback
+from typing import Any
+
+from chalicelib.api import access, routing
+from chalicelib.api.guests.access import intercept
+from chalicelib.api.http import ApiError, Request, Response
+from chalicelib.api.routes import ROUTES
+from chalicelib.cloud.errors import CloudError, Unauthorized
+from chalicelib.driver.telemetry import log, metric
+from chalicelib.settings import settings
+from chalicelib.store.items import NewerFormat
+from chalicelib.store.roots import Superseded
+from chalicelib.template.problems import TemplateError
+
+MAX_PROBLEMS = 50
+_GUEST_TOKEN = re.compile(r"lt1[0-9a-f]{108}")
+
+
+def handle(event: dict[str, Any]) -> dict[str, Any]:
+    request = Request.from_event(event)
+    route = None
+    try:
+        limit = settings().max_request_bytes
+        if (size := len(request.text.encode(errors="replace"))) > limit:
+            message = (
+                f"Request limit exceeded: JSON body size ({size} bytes) exceeds maximum allowed size ({limit} bytes)."
+            )
+            raise ApiError(400, message, "RequestLimitExceeded")
+        response = intercept(request)
+        if response is None:
+            route = routing.find(ROUTES, request)
+            access.admit(request, route.access)
+            response = _call(route, request)
+        content = _content(request, response)
+    except Exception as error:
+        response = explain(error, request).response()
+        content = response.content()
+    _record(request, route, response.status, time.monotonic() - request.began)
+    headers = {"Content-Type": "application/json", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
+    headers |= {"X-Openstack-Request-Id": f"req-{request.id}", **response.headers}
+    return {"statusCode": response.status, "headers": headers, "body": content, "isBase64Encoded": False}
+
+
+def explain(error: Exception, request: Request) -> ApiError:
+    """What to tell the caller about any exception."""
+    if isinstance(error, ApiError):
+        return error
+    if isinstance(error, TemplateError):
+        lines = [str(problem)[:2000] for problem in error.problems[:MAX_PROBLEMS]]
+        if more := len(error.problems) - len(lines):
+            lines.append(f"There are {more} more problems.")
+        kind = error.problems[0].kind
+        return ApiError(403 if kind == "Forbidden" else 400, "\n".join(lines), kind)
+    if isinstance(error, Unauthorized):
+        return ApiError(401, "The request you have made requires authentication.")
+    if isinstance(error, CloudError | NewerFormat):
+        return ApiError(503, str(error), headers={"Retry-After": "2"})
+    # An exception's text may quote a secret, so only its class and its place are logged.
+    trace = "".join(traceback.format_tb(error.__traceback__))
+    log.error("A request failed", request=request.id, error=type(error).__name__, trace=trace)
+    return ApiError(500, f"Latent failed to answer. Its log has the cause, under the request {request.id}.")
+
+
+def _call(route: routing.Route, request: Request) -> Response:
+    """A request that another overtook is decided again, from what is stored now."""
+    for attempt in range(8):
+        try:
+            return route.call(request)
+        except Superseded:
+            if request.time_left < 10:
+                break
+            time.sleep(random.uniform(0, 0.01 * 2**attempt))
+    raise ApiError(409, "Other requests keep changing this stack. Send this one again.", "ActionInProgress")
+
+
+def _content(request: Request, response: Response) -> str:
+    content = response.content()
+    if request.authenticated and not request.authenticated.can_write:
+        # Wherever a template has put a guest's token, a reader must not be able to act through it.
+        content = _GUEST_TOKEN.sub("******", content)
+    return content
+
+
+def _record(request: Request, route: routing.Route | None, status: int, seconds: float) -> None:
+    """The route's pattern stands in for the path, which may hold a guest's token."""
+    caller = request.authenticated
+    log.info(
+        "request",
+        request=request.id,
+        method=request.method,
+        route=route.pattern if route else None,
+        status=status,
+        milliseconds=round(seconds * 1000),
+        project=caller.project if caller else None,
+        user=caller.user if caller else None,
+        stack=request.params.get("id", "")[:36] or None,
+    )
+    metric("ApiErrors", int(status >= 500))

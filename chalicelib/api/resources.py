@@ -1,0 +1,93 @@
+"""Reading a stack's resources."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from chalicelib.api import filters, formats, locating
+from chalicelib.api.formats import Resource
+from chalicelib.api.guests.metadata import compose
+from chalicelib.api.http import ApiError, Request
+from chalicelib.api.locating import Found
+from chalicelib.driver import reading
+from chalicelib.engine import masking
+
+_FILTERS = ("type", "status", "name", "action", "id", "physical_resource_id")
+_OPTIONS = ("nested_depth", "with_detail", "limit", "marker")
+
+
+def index(request: Request) -> dict[str, Any]:
+    if unknown := [name for name in request.query if name not in _FILTERS + _OPTIONS]:
+        raise ApiError(400, f"Invalid filter parameters {unknown}")
+    found = locating.stack(request, deleted=True)
+    types, statuses, names, actions, ids, physical = (filters.values(request, name) for name in _FILTERS)
+    listed = [
+        each
+        for each in formats.walk(found.tree, found.held, request.count("nested_depth") or 0)
+        if (not types or any(part in each.type for part in types))
+        and filters.fits(statuses, each.status, f"{each.action}_{each.status}")
+        and filters.fits(names, each.name)
+        and filters.fits(actions, each.action)
+        and filters.fits(ids, each.version.id if each.version else "")
+        and filters.fits(physical, each.physical_id)
+    ]
+    page, links = _page(request, listed)
+    if request.flag("with_detail"):
+        return {"resources": [_detail(request, found, each) for each in page], **links}
+    return {"resources": [formats.resource(request, found.wanted, each) for each in page], **links}
+
+
+def _page(request: Request, listed: list[Resource]) -> tuple[list[Resource], dict[str, Any]]:
+    """Heat has no paging here, but a whole tree may not fit in one of Lambda's replies."""
+
+    def place(each: Resource) -> str:
+        return f"{each.stack.id}/{each.name}"
+
+    limit, marker = request.count("limit"), request.get("marker")
+    if limit is None and not marker:
+        return listed, {}
+    page = [each for each in sorted(listed, key=place) if place(each) > marker][:limit]
+    full = page and len(page) == limit
+    return page, {"links": filters.next_link(request, [{"id": place(page[-1])}])} if full else {}
+
+
+def named(found: Found, name: str) -> Resource:
+    if resource := formats.resources_of(found.tree, found.held).get(name):
+        return resource
+    raise no_resource(found, name)
+
+
+def no_resource(found: Found, name: str) -> ApiError:
+    message = f"The Resource ({name[:300]}) could not be found in Stack {found.stack.name}."
+    return ApiError(404, message, "ResourceNotFound")
+
+
+def show(request: Request) -> dict[str, Any]:
+    found = locating.stack(request)
+    resource = named(found, request.params["resource"])
+    return {"resource": _detail(request, found, resource, request.query.get("with_attr", ()))}
+
+
+def _detail(request: Request, found: Found, resource: Resource, extra: Sequence[str] = ()) -> dict[str, Any]:
+    caller, attributes = request.caller, {}
+    if resource.version:
+        read = reading.attributes(
+            found.tree, resource.version, caller.credential, extra, guest_secrets=caller.can_write
+        )
+        attributes = masking.mask(found.tree, resource.stack, read)
+    body = formats.resource(request, found.wanted, resource)
+    return body | {"description": resource.description, "attributes": attributes}
+
+
+def metadata(request: Request) -> dict[str, Any]:
+    found = locating.stack(request)
+    return {"metadata": metadata_of(request, found, named(found, request.params["resource"]))}
+
+
+def metadata_of(request: Request, found: Found, resource: Resource) -> Any:
+    """A reader gets the template's own part, without the guest's keys and deployments."""
+    if not (version := resource.version):
+        return {}
+    content = compose(found.wanted.project, version) if request.caller.can_write else version.metadata
+    return masking.mask(found.tree, resource.stack, content)

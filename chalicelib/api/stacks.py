@@ -1,0 +1,100 @@
+"""Reading one stack."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from chalicelib.api import formats, locating
+from chalicelib.api.http import ApiError, Request
+from chalicelib.api.locating import Found
+from chalicelib.driver import reading
+from chalicelib.engine import blueprints, masking
+from chalicelib.engine import export as exporting
+from chalicelib.template.problems import TemplateError
+from chalicelib.template.template import parse_template
+from chalicelib.template.values import MASK
+from chalicelib.template.versions import VERSION_KEYS
+
+NO_DESCRIPTION = "No description given"
+
+
+def show(request: Request) -> dict[str, Any]:
+    found = locating.stack(request, deleted=True)
+    body = formats.detail(request, found.wanted, found.stack)
+    if request.flag("resolve_outputs", True) and not found.stack.deleted:
+        body["outputs"] = resolved_outputs(request, found)
+    return {"stack": body}
+
+
+def resolved_outputs(request: Request, found: Found, keys: list[str] | None = None) -> list[dict[str, Any]]:
+    if not locating.blueprint_of(found.tree, found.held):
+        return []
+    caller = request.caller
+    return reading.outputs(found.tree, found.held, caller.credential, keys, guest_secrets=caller.can_write)
+
+
+def outputs(request: Request) -> dict[str, Any]:
+    found = locating.stack(request)
+    blueprint = locating.blueprint_of(found.tree, found.held)
+    listed = blueprint.outputs.items() if blueprint else ()
+    return {"outputs": [{"output_key": key, "description": each.description or NO_DESCRIPTION} for key, each in listed]}
+
+
+def output(request: Request) -> dict[str, Any]:
+    found, key = locating.stack(request), request.params["key"]
+    blueprint = locating.blueprint_of(found.tree, found.held)
+    if not blueprint or key not in blueprint.outputs:
+        raise ApiError(404, f"Specified output key {key} not found.", "NotFound")
+    return {"output": resolved_outputs(request, found, [key])[0]}
+
+
+def template(request: Request) -> Any:
+    return template_of(locating.stack(request, deleted=True))
+
+
+def template_of(found: Found) -> Any:
+    return blueprints.template(found.tree, found.held).data
+
+
+def environment(request: Request) -> dict[str, Any]:
+    found = locating.stack(request, deleted=True)
+    tree, stack = found.tree, found.held
+    shown = blueprints.environment(tree, stack).to_json()
+    hidden = {name for name, each in blueprints.template(tree, stack).parameters.items() if each.hidden}
+    # A default may be meant for a nested template, which alone says that it is hidden.
+    nested = _hidden_in(blueprints.files(tree, stack)) if shown["parameter_defaults"] else set()
+    for section, names in (("parameters", hidden), ("parameter_defaults", hidden | nested)):
+        values = shown[section].items()
+        shown[section] = {name: MASK if name in names else masking.mask(tree, stack, value) for name, value in values}
+    return shown
+
+
+def _hidden_in(files: Mapping[str, str]) -> set[str]:
+    names: set[str] = set()
+    for text in files.values():
+        if _is_template(text):
+            try:
+                names.update(name for name, each in parse_template(text).parameters.items() if each.hidden)
+            except TemplateError:
+                continue
+    return names
+
+
+def _is_template(text: str) -> bool:
+    return any(key in text for key in VERSION_KEYS)
+
+
+def files(request: Request) -> dict[str, str]:
+    """Clients send environment files among the files, and those may hold hidden parameters' values."""
+    found = locating.stack(request, deleted=True)
+    tree, stack = found.tree, found.held
+    return {
+        name: masking.mask(tree, stack, text) if "parameter" in text and not _is_template(text) else text
+        for name, text in blueprints.files(tree, stack).items()
+    }
+
+
+def export(request: Request) -> dict[str, Any]:
+    found = locating.stack(request)
+    return exporting.export(found.tree, found.held)

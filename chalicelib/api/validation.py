@@ -1,0 +1,67 @@
+"""Validate a template without a stack. Parameters may be missing, and no name is looked up."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from chalicelib.api import changes, submission, vetting
+from chalicelib.api.http import ApiError, Request
+from chalicelib.engine import blueprints, dry, masking
+from chalicelib.engine.model import Stack
+from chalicelib.engine.tree import Tree
+from chalicelib.template.environment import Environment
+from chalicelib.template.problems import TemplateError
+from chalicelib.template.template import Template
+from chalicelib.template.unknown import has_unknown
+from chalicelib.template.values import MASK
+
+SERVICE_ABSENT = "99001"
+
+
+def validate(request: Request) -> dict[str, Any]:
+    return describe(request, request.object())
+
+
+def describe(request: Request, body: dict[str, Any]) -> dict[str, Any]:
+    ignored = set(filter(None, request.get("ignore_errors").split(",")))
+    if unknown := sorted(ignored - {SERVICE_ABSENT}):
+        raise ApiError(400, f"Invalid codes in ignore_errors : {unknown}")
+    given = submission.parse(request, body)
+    tree, report = dry.validate(changes.first_request(request, "dummy", {}), given.source, allow_missing=True)
+    if report.problems:
+        raise TemplateError(*report.problems)
+    if not ignored:
+        vetting.check_types(request, report)
+    template, environment = given.template, given.environment
+    answer = _parameters(template, environment, environment.parameters)
+    if request.flag("show_nested") and tree.root:
+        answer |= _nested(tree, tree.root, environment)
+    shown = environment.to_json()
+    del shown["encrypted_param_names"]
+    for values in (shown["parameters"], shown["parameter_defaults"]):
+        values |= {name: MASK for name, each in template.parameters.items() if each.hidden and name in values}
+    warnings = dict.fromkeys(map(str, (*template.warnings, *environment.warnings, *report.warnings)))
+    return answer | {"Environment": shown} | ({"Warnings": list(warnings)} if warnings else {})
+
+
+def _parameters(template: Template, environment: Environment, values: dict[str, Any]) -> dict[str, Any]:
+    defaults = environment.parameter_defaults
+    described = {
+        name: each.describe(values.get(name), defaults.get(name)) for name, each in template.parameters.items()
+    }
+    groups = {"ParameterGroups": template.parameter_groups} if template.parameter_groups else {}
+    return {"Description": template.description, "Parameters": described, **groups}
+
+
+def _nested(tree: Tree, stack: Stack, environment: Environment) -> dict[str, Any]:
+    found = {}
+    for version in tree.resources(stack):
+        if (child := tree.child(version)) and child.spec:
+            values = {name: value for name, value in child.spec.parameters.items() if not has_unknown(value)}
+            described = _parameters(blueprints.template(tree, child), environment, masking.mask(tree, stack, values))
+            found[version.name] = {
+                "Type": version.file or version.type,
+                **described,
+                **_nested(tree, child, environment),
+            }
+    return {"NestedParameters": found} if found else {}
