@@ -86,8 +86,7 @@ def metadata(request: Request) -> dict[str, Any]:
 
 
 def metadata_of(request: Request, found: Found, resource: Resource) -> Any:
-    """A reader gets the template's own part, without the guest's keys and deployments."""
     if not (version := resource.version):
         return {}
-    content = compose(found.wanted.project, version) if request.caller.can_write else version.metadata
+    content = compose(found.wanted.project, version, secrets=request.caller.can_write)
     return masking.mask(found.tree, resource.stack, content)

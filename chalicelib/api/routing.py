@@ -25,7 +25,8 @@ class Route:
         parts = self.pattern.split("/")[1:] if self.pattern != "/" else []
         params = {}
         if parts and parts[-1].endswith("*}"):
-            params[parts.pop()[1:-2]] = "/".join(segments[len(parts) :])
+            rest = parts.pop()[1:-2]
+            params[rest] = "/".join(segments[len(parts) :])
             segments = segments[: len(parts)]
         if len(parts) != len(segments):
             return None

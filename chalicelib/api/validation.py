@@ -36,8 +36,7 @@ def describe(request: Request, body: dict[str, Any]) -> dict[str, Any]:
     answer = _parameters(template, environment, environment.parameters)
     if request.flag("show_nested") and tree.root:
         answer |= _nested(tree, tree.root, environment)
-    shown = environment.to_json()
-    del shown["encrypted_param_names"]
+    shown = environment.describe(template)
     for values in (shown["parameters"], shown["parameter_defaults"]):
         values |= {name: MASK for name, each in template.parameters.items() if each.hidden and name in values}
     warnings = dict.fromkeys(map(str, (*template.warnings, *environment.warnings, *report.warnings)))
