@@ -11,7 +11,8 @@ from chalicelib.template.environment import Environment
 from chalicelib.template.evaluator import Evaluator, Facts, Truth
 from chalicelib.template.expressions import CHOICES, Call, calls_in
 from chalicelib.template.ordering import in_order
-from chalicelib.template.problems import Path, Problem, TemplateError, suggest
+from chalicelib.template.patterns import one_allowance
+from chalicelib.template.problems import Path, Problem, TemplateError, at_most, suggest
 from chalicelib.template.scope import FacadePart, Scope, StackIdentity, UnknownScope
 from chalicelib.template.sections import OutputSource, ResourceSource
 from chalicelib.template.template import Template
@@ -77,7 +78,8 @@ def bind(
 ) -> Blueprint:
     """`owner_deletion_policy` answers `resource_facade` in a deletion policy, which is settled here."""
     defaults = environment.parameter_defaults
-    arguments = Arguments(template, parameters, defaults, nested=nested, allow_missing=allow_missing)
+    with one_allowance():
+        arguments = Arguments(template, parameters, defaults, nested=nested, allow_missing=allow_missing)
     pseudo = {name: str(defaults.get(name) or value) for name, value in pseudo_parameters(template, identity).items()}
     facts = Facts(template, pseudo | arguments.values, files)
     binder = _Binder(facts, environment, _BindingScope(owner_deletion_policy), arguments.secrets)
@@ -85,7 +87,7 @@ def bind(
     outputs = {name: binder.output(name, source) for name, source in template.outputs.items()}
     binder.check_conditions()
     if problems := arguments.problems + binder.problems:
-        raise TemplateError(*dict.fromkeys(problems))
+        raise TemplateError(*at_most(problems))
     return Blueprint(
         template,
         environment,
@@ -183,7 +185,7 @@ class _Binder:
         )
 
     def _is_stub(self, name: str, source: ResourceSource) -> bool:
-        """Nothing reads the properties of OS::Heat::None, so Heat lets them name parameters and files that are absent."""
+        """Nothing reads the properties of OS::Heat::None, so they may name absent parameters and files."""
         try:
             return self._environment.resolve_type(source.type, name).name == "OS::Heat::None"
         except TemplateError:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from chalicelib.template.parameters import Parameter
-from chalicelib.template.problems import Path, Problem, TemplateError, suggest
+from chalicelib.template.problems import Path, Problem, TemplateError, at_most, suggest
 from chalicelib.template.reader import Document, read
 from chalicelib.template.template import Template, parse_template
 from chalicelib.template.values import kind_of, to_number
@@ -18,6 +19,7 @@ from chalicelib.template.versions import VERSION_KEYS
 HOOKS = ("pre-create", "pre-update", "pre-delete", "post-create", "post-update", "post-delete")
 RESTRICTED_ACTIONS = ("update", "replace")
 _STRATEGIES = ("overwrite", "merge", "deep_merge")
+_MAX_ENTRIES = 2000  # In the registry or a list, which are searched from end to end.
 _SECTIONS: dict[str, type] = {
     "parameters": dict,
     "parameter_defaults": dict,
@@ -54,7 +56,7 @@ def merge_sources(
         except TemplateError as error:
             merger.problems += error.problems
     if merger.problems:
-        raise TemplateError(*merger.problems)
+        raise TemplateError(*at_most(merger.problems))
     if not names:
         merger.merged["parameters"] |= given
     return merger.merged, merger.warnings
@@ -68,7 +70,7 @@ def _read(source: str | Mapping[str, Any], name: str | None) -> Document:
         raise TemplateError(
             *(replace(each, message=text) for each, text in zip(error.problems, reworded, strict=True))
         ) from None
-    if problems := list(_check(document)):
+    if problems := list(itertools.islice(_check(document), 100)):
         raise TemplateError(*problems)
     return document
 
@@ -85,6 +87,8 @@ def _check(document: Document) -> Iterator[Problem]:
             continue
         elif not isinstance(value, _SECTIONS[section]):
             yield problem((section,), f"The section must be {kind_of(_SECTIONS[section]())}, not {kind_of(value)}.")
+        elif isinstance(value, list) and len(value) > _MAX_ENTRIES:
+            yield _too_long(document, (section,))
         elif section == "resource_registry":
             yield from _check_registry(document, document.data[section], (section,))
         elif section == "encrypted_param_names":
@@ -96,7 +100,16 @@ def _check(document: Document) -> Iterator[Problem]:
                     yield problem((section, index), "An event sink must be a map with a type.")
 
 
+def _too_long(document: Document, path: Path) -> Problem:
+    return document.problem(
+        path, f"There are more entries than the limit of {_MAX_ENTRIES}.", kind="RequestLimitExceeded"
+    )
+
+
 def _check_registry(document: Document, entries: dict[str, Any], path: Path) -> Iterator[Problem]:
+    if len(entries) > _MAX_ENTRIES:
+        yield _too_long(document, path)
+        return
     for key, value in entries.items():
         place = (*path, key)
         if value is None:

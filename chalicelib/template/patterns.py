@@ -2,16 +2,38 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import functools
 import math
 import re
+import time
+from collections.abc import Iterator
 from typing import Any
 
 TIMEOUT = 1.0
+MAX_SECONDS = 5.0  # Of processor time, for all the patterns of a template.
 _MAX_LENGTH = 20_000
 _MAX_UNROLLED = 200_000
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(\d+)(?:,\d*)?\}|.", re.DOTALL)
 _MISLEADING = re.compile(r"\(\?(#|[a-zA-Z0-9]*[xV])|\[:\^?\w+:\]")  # Comments, verbose mode and nested sets.
+
+_deadline = contextvars.ContextVar("deadline", default=math.inf)
+
+
+@contextlib.contextmanager
+def one_allowance() -> Iterator[None]:
+    """Within it, patterns share MAX_SECONDS, so that many slow ones cannot add up."""
+    token = _deadline.set(time.thread_time() + MAX_SECONDS)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def _check_deadline() -> None:
+    if time.thread_time() > _deadline.get():
+        raise ValueError(f"The template's patterns together took longer than the limit of {MAX_SECONDS:g} s")
 
 
 @functools.lru_cache(maxsize=64)
@@ -19,6 +41,7 @@ def compile_pattern(pattern: str, flags: int = 0) -> Any:
     """Raises ValueError. Give `timeout=TIMEOUT` to each method of the result."""
     import regex
 
+    _check_deadline()
     if len(pattern) > _MAX_LENGTH or _unrolled_length(pattern) > _MAX_UNROLLED:
         raise ValueError("the pattern is too long, or its repeat counts are too large")
     try:
@@ -29,6 +52,7 @@ def compile_pattern(pattern: str, flags: int = 0) -> Any:
 
 def matches_whole(pattern: str, text: str) -> bool:
     """Heat's rule: the first match from the start must reach the end. Raises ValueError if it takes too long."""
+    _check_deadline()
     try:
         match = compile_pattern(pattern).match(text, timeout=TIMEOUT)
     except (TimeoutError, MemoryError):

@@ -37,6 +37,14 @@ class TemplateError(Exception):
         self.problems = problems
 
 
+def at_most(problems: Iterable[Problem], limit: int = 100) -> list[Problem]:
+    """The distinct problems, cut off where a reply would grow too long."""
+    distinct = list(dict.fromkeys(problems))
+    if len(distinct) <= limit:
+        return distinct
+    return [*distinct[:limit], Problem(f"There are {len(distinct) - limit} more problems.")]
+
+
 def dotted(path: Path) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).removeprefix(".")
 

@@ -126,6 +126,10 @@ def _syntax_hint(text: str, line: int) -> str | None:
     for near in reversed(text.splitlines()[max(line - 2, 0) : line]):
         if "\t" in near[: len(near) - len(near.lstrip())]:
             return "Indent with spaces, not tabs."
+        if near.lstrip().startswith("```"):
+            return "Remove the Markdown fence."
+        if near.lstrip().startswith(("//", "/*")):
+            return 'JSON has no comments, and those of YAML start with "#".'
         if "\u00a0" in near:
             return "There is a no-break space (U+00A0) here. Replace it with a plain space."
         if any(quote in near for quote in "\u201c\u201d\u2018\u2019"):

@@ -9,7 +9,8 @@ from typing import Any
 
 from chalicelib.settings import settings
 from chalicelib.template.parameters import Parameter
-from chalicelib.template.problems import Path, Problem, TemplateError, suggest
+from chalicelib.template.patterns import one_allowance
+from chalicelib.template.problems import Path, Problem, TemplateError, at_most, suggest
 from chalicelib.template.reader import Document, read
 from chalicelib.template.sections import CFN_SPELLING, OutputSource, ResourceSource, Sections
 from chalicelib.template.versions import VERSION_KEYS, VERSIONS, Version, find_version
@@ -81,7 +82,8 @@ def parse_template(
         _check_size(len(json.dumps(document.data, ensure_ascii=False, separators=(",", ":"), default=str)), name)
     version = _version(document)
     sections = Sections(document, version, literal=literal)
-    parameters = sections.parameters()
+    with one_allowance():
+        parameters = sections.parameters()
     template = Template(
         document,
         version,
@@ -94,7 +96,7 @@ def parse_template(
         outputs=sections.outputs(),
     )
     if sections.problems:
-        raise TemplateError(*sections.problems)
+        raise TemplateError(*at_most(sections.problems))
     return template
 
 

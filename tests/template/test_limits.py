@@ -63,6 +63,22 @@ def test_growth(expression):
     assert refusal(evaluate, expression).problems[0].kind == "RequestLimitExceeded"
 
 
+def test_many_slow_patterns(monkeypatch):
+    monkeypatch.setattr(patterns, "MAX_SECONDS", 0.1)
+    source = hot(parameters={"p": {"type": "string", "constraints": [{"allowed_pattern": "(a|aa)+$"}] * 5000}})
+    assert "together took longer" in str(refusal(bound, source, {"p": "a" * 100 + "!"}))
+
+
+def test_many_problems():
+    error = refusal(parse_template, hot(resources={str(n): {} for n in range(150)}))
+    assert (len(error.problems), error.problems[-1].message) == (101, "There are 50 more problems.")
+
+
+def test_a_huge_registry():
+    environment = {"resource_registry": {f"T{n}*": None for n in range(2001)}}
+    assert "limit of 2000" in str(refusal(bound, hot(), environment=environment))
+
+
 def test_many_large_results():
     files = {"f": "x" * 4_000_000}
     assert "in all" in str(refusal(evaluate, [{"get_file": "f"}] * 100, files=files))

@@ -56,6 +56,8 @@ def test_every_way_of_saving_gives_the_same_data(way):
         ("a: 1\nb:\u00a02\nc: 3", 3, "no-break space"),
         ("a: “b: c”", 1, "curly quotes"),
         ("a: 1\n---\nb: 2", 3, "second document"),
+        ("```yaml\na: 1\n```", 1, "Markdown fence"),
+        ('// note\n{"a": 1}', 2, "no comments"),
         ("a: !Ref b", 1, '"!Ref" is not supported'),
         ("a: !!python/object:os.system b", 1, "not supported"),
         ("a: &a [*a]", 1, "names no anchor"),

@@ -183,4 +183,5 @@ def make_url(args: dict[str, Any]) -> str:
         place = f"{quote(username, safe='')}:{quote(password, safe='')}@{place}"
     elif username:
         place = f"{quote(username, safe='')}@{place}"
-    return urlunsplit((str(scheme), place, quote(path), urlencode(query or {}, safe="/"), quote(fragment)))
+    url: str = urlunsplit((scheme, place, quote(path), urlencode(query or {}, safe="/"), quote(fragment)))
+    return url
