@@ -24,6 +24,10 @@ class Settings:
     interface: str = "public"
     trustee_id: str = ""  # A Keystone user to whom callers can give trusts; empty to use application credentials.
     trustee_password: str = ""
+    stack_domain: str = ""  # The id of a Keystone domain for guests' users. Only the Zaqar transports need one.
+    stack_domain_admin: str = ""  # A user's id.
+    stack_domain_password: str = ""
+    stack_user_role: str = "heat_stack_user"
 
     # The service
     public_url: str = ""  # Empty for the address at which each request arrived.

@@ -99,7 +99,7 @@ def _announce(wanted: Wanted, commit: Commit) -> None:
             )
             telemetry.log.info("Stack status", root=wanted.root, status=status)
             telemetry.metric("OperationsStarted", event.status == IN_PROGRESS)
-    if commit.events and telemetry.log.isEnabledFor(logging.INFO):
+    if commit.events and telemetry.log.log_level <= logging.INFO:
         # One line for a commit: a line for each event would cost more than the commit itself.
         listed = [[each.stack, each.resource, f"{each.action}_{each.status}"] for each in commit.events]
         telemetry.log.info("Events", root=wanted.root, events=listed)

@@ -15,13 +15,15 @@ from chalicelib.store import aws
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-log = Logger(service="latent")
+_SERVICE = os.environ.get("POWERTOOLS_SERVICE_NAME", "latent")
+
+log = Logger(service=_SERVICE)
 
 
 def metric(name: str, value: float = 1) -> None:
     # CloudWatch reads metrics out of Lambda's log. Anywhere else they would only be noise.
     if value and "AWS_LAMBDA_FUNCTION_NAME" in os.environ:
-        metrics = EphemeralMetrics(namespace="Latent", service="latent")
+        metrics = EphemeralMetrics(namespace="Latent", service=_SERVICE)
         metrics.add_metric(name, MetricUnit.Seconds if name.endswith("Seconds") else MetricUnit.Count, float(value))
         metrics.flush_metrics()
 

@@ -8,11 +8,10 @@ from typing import Any
 from chalicelib.engine import masking
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import COMPLETE, FAILED, IN_PROGRESS, Failure, Stack, Step, Version
-from chalicelib.engine.scope import context
+from chalicelib.engine.scope import context, links
 from chalicelib.resources import registry
 from chalicelib.resources.context import Context, Record
 from chalicelib.resources.contract import ResourceType
-from chalicelib.resources.schema import Props
 from chalicelib.resources.steps import Outcome, perform
 
 # How many failures in a row a step may have. The pauses add up to about half a minute, and four minutes.
@@ -25,8 +24,9 @@ def kind_of(version: Version) -> ResourceType:
     return registry.get(version.impl)
 
 
-def is_local(version: Version) -> bool:
-    return kind_of(version).is_local(Props(version.props))
+def is_local(run: Round, version: Version) -> bool:
+    kind = kind_of(version)
+    return kind.runs_locally(context(run.tree, version, run.now)) if kind.implements("runs_locally") else kind.local
 
 
 def set_status(run: Round, version: Version, action: str, status: str, reason: str = "state changed") -> None:
@@ -77,7 +77,7 @@ def work(run: Round, version: Version) -> None:
         kind = kind_of(version)
         if run.report or _is_empty(kind, step.verb):
             finish(run, version)
-        elif is_local(version):
+        elif is_local(run, version):
             step.poked = False
             apply(run, version, perform(kind, step.verb, context(run.tree, version, run.now)))
         else:
@@ -104,7 +104,7 @@ def apply(run: Round, version: Version, outcome: Outcome) -> None:
     step = version.step
     assert step
     if (outcome.id, outcome.data, outcome.state) != (version.physical_id, version.data, step.state) or (
-        outcome.published or outcome.notes or is_local(version)
+        outcome.published or outcome.notes or is_local(run, version)
     ):
         step.state = outcome.state
         keep(run, version, outcome)
@@ -209,6 +209,9 @@ def _deleted(run: Round, version: Version) -> None:
     retained = version.deletion_policy == "Retain" or run.tree.stacks[version.stack].abandon
     for kind, key in [] if retained else list(version.records):
         run.publish(version, Record(kind, key, None))
+    for linked in links(run.tree, version).values() if kind_of(version).clears_links and version.current else ():
+        linked.signals = {}
+        run.touch(linked)
     drop(run, version)
     if version.id in run.tree.stacks[version.stack].condemned:
         # The same id, so that URLs which guests and alarms hold still work.

@@ -21,7 +21,7 @@ def build(run: Round, stack: Stack) -> bool:
     if not held or held[0] != stack.run:
         if not _ready(run, stack):
             return False
-        held = tree.memo["settled", stack.id] = (stack.run, set())
+        held = tree.memo["settled", stack.id] = (stack.run, _held(run, stack))
     settled: set[str] = held[1]
     order = graph.ordered(tree, stack)
     for name, needs in order.items():
@@ -32,6 +32,10 @@ def build(run: Round, stack: Stack) -> bool:
                 settled.add(name)
             run.checkpoint()
     return not stack.failure and len(settled) == len(order) and _outputs_ready(run, stack)
+
+
+def _held(run: Round, stack: Stack) -> set[str]:
+    return {name for name in (stack.spec.held if stack.spec else ()) if name in graph.ordered(run.tree, stack)}
 
 
 def _ready(run: Round, stack: Stack) -> bool:
@@ -117,7 +121,8 @@ def report(run: Round, stack: Stack, error: Failed | TemplateError, here: Path =
         if each.parent:
             above = ("resources", each.owner_name, *above)
             parent = blueprints.blueprint(run.tree, run.tree.stacks[each.parent])
-            fatal = fatal and not parent.resources[each.owner_name].uncertain
+            unused = each.spec and each.spec.weight == 0
+            fatal = fatal and not (unused or parent.resources[each.owner_name].uncertain)
     try:
         template = blueprints.template(run.tree, stack)
         fatal = fatal and not (

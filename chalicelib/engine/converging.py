@@ -76,7 +76,7 @@ def _make_way(run: Round, stack: Stack, version: Version, target: Target) -> boo
 
 
 def _observed(run: Round, stack: Stack, version: Version) -> bool:
-    wanted = stack.observe and version.made and not (version.external or version.step or actions.is_local(version))
+    wanted = stack.observe and version.made and not (version.external or version.step or actions.is_local(run, version))
     if wanted and version.observed != stack.run and actions.kind_of(version).implements("observe"):
         actions.begin_quietly(run, version, "observe")
         return False
@@ -207,7 +207,8 @@ def _evict(run: Round, stack: Stack, version: Version, target: Target) -> bool:
         if rival.made and not rival.broken and actions.kind_of(rival).implements("release"):
             if rival.step is None and (rival.run, rival.status) != (stack.run, FAILED):
                 rival.current = False
-                actions.begin(run, rival, "UPDATE", "release", stack.deadline, reason=f"Making way for {version.name}")
+                given, reason = {"holds": sorted(needed & _holdings(rival))}, f"Making way for {version.name}"
+                actions.begin(run, rival, "UPDATE", "release", stack.deadline, reason=reason, given=given)
                 nesting.move(run, rival)
         elif rival.deletion_policy != "Retain":
             to_delete[rival.id] = rival

@@ -80,7 +80,7 @@ def wake_at(run: Round) -> float | None:
 
 
 def _remote_due(run: Round, version: Version) -> float | None:
-    remote = version.step and version.step.verb != "nest" and not actions.is_local(version)
+    remote = version.step and version.step.verb != "nest" and not actions.is_local(run, version)
     return actions.due(run, version) if remote else None
 
 

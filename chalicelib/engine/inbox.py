@@ -25,8 +25,9 @@ def take(run: Round, message: Message) -> None:
         _late(run, message)
     elif version:
         _address(run, version, message)
-    elif message.kind == "delete_snapshot" and tree.root and (snapshot := tree.snapshots.get(message.body)):
-        if snapshot.status != IN_PROGRESS:
+    elif message.kind == "delete_snapshot":
+        snapshot = tree.snapshots.get(message.body)
+        if tree.root and snapshot and snapshot.status != IN_PROGRESS:
             snapshots.delete(run, tree.root, snapshot)
     run.commit.consumed.append(message.id)
     run.checkpoint()

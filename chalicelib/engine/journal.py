@@ -128,7 +128,8 @@ class Round:
 
     def cut(self) -> None:
         for key, entity in self._dirty.items():
-            self.commit.entities[key] = entity and json.dumps(entity, default=codec.encode, separators=(",", ":"))
+            text = json.dumps(entity, default=codec.encode, separators=(",", ":")) if entity else None
+            self.commit.entities[key] = text
         if self.commit != Commit():
             self.commits.append(self.commit)
         self.commit, self._dirty, self._new, self._removed_stacks = Commit(), {}, set(), 0

@@ -72,6 +72,7 @@ def _build(run: Round, parent: Stack, version: Version, step: Step, child: Stack
     assert isinstance(kind, NestedType)
     ctx = Reader(run.tree, run.now, run.report).context(version)
     spec = kind.next_child(ctx)
+    spec = dataclasses.replace(spec, held=sorted(spec.held))
     actions.keep(run, version, ctx)
     if spec.file is None and spec.text is None and spec.generated is None:
         _forget(run, version, child)

@@ -77,7 +77,8 @@ def _set(run: Round, stack: Stack, action: str, status: str, reason: str) -> Non
 
 def _drop_unused_sources(run: Round, root: Stack) -> None:
     tree = run.tree
-    used = {tree.wanted.source, *(each.source for each in (*tree.stacks.values(), *tree.snapshots.values()))}
+    used = {tree.wanted.source, *(each.source for each in tree.stacks.values())}
+    used.update(each.source for each in tree.snapshots.values())
     unused = [source for source in root.sources if source not in used][:5]
     run.commit.dropped_sources += unused
     root.sources = [source for source in root.sources if source not in unused]

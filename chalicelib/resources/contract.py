@@ -6,7 +6,7 @@ the same context. One instance serves every tenant, so it keeps nothing.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -92,6 +92,7 @@ class Child:
     timeout: float | None = None  # Seconds.
     more: bool = False  # Call `next_child` again once this has converged,
     pause: float = 0.0  # this many seconds later.
+    held: Collection[str] = ()  # Members to leave exactly as they are, such as those whose batch has not come.
     weight: int = 1  # In a validation: how many members each resource stands for.
 
 
@@ -123,6 +124,7 @@ class ResourceType:
     unattended: ClassVar[bool] = False  # It starts work long after the request, and so needs a lasting credential.
     holds_data: ClassVar[bool] = False  # Replacing it loses something.
     takes_signals: ClassVar[bool] = False
+    clears_links: ClassVar[bool] = False  # Deleting it clears the signals of what it links to.
     watches_metadata: ClassVar[bool] = False  # A changed `metadata` section calls `update`.
     snapshots_on_delete: ClassVar[bool] = False  # It honours `deletion_policy: Snapshot`.
 
@@ -132,8 +134,8 @@ class ResourceType:
         """Rules that span properties: the path below `properties`, and what is wrong there."""
         return ()
 
-    def is_local(self, props: Props) -> bool:
-        """For a type that needs the cloud only with certain properties."""
+    def runs_locally(self, ctx: Context) -> bool:
+        """For a type that needs the cloud only with certain properties or links."""
         return self.local
 
     def replaces(self, ctx: Context) -> Iterable[str]:
@@ -245,7 +247,7 @@ class ResourceType:
         return Done()
 
     def release(self, ctx: Context) -> Result:
-        """Give up what `holds` names, but stay in existence, so that a rollback can `reclaim` it."""
+        """Give up what `ctx.given["holds"]` names, but stay in existence, so that a rollback can `reclaim` it."""
         return Done()
 
     def reclaim(self, ctx: Context) -> Result:

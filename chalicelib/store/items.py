@@ -46,7 +46,7 @@ class Refused(Exception):
     """A transaction's condition did not hold."""
 
 
-class Due(GlobalSecondaryIndex["Item"]):
+class Due(GlobalSecondaryIndex["Item"]):  # type: ignore[no-untyped-call]
     """Sparse: only what `sweep` or `health` must look at some time. It may lag."""
 
     class Meta:

@@ -1,0 +1,54 @@
+from chalicelib.engine import dry
+from chalicelib.template.unknown import UNKNOWN
+from tests.engine.world import World, attr, hot, ref, thing
+
+
+def validate(*arguments):
+    world = World()
+    world.request("CREATE")
+    return dry.validate(world.wanted, world.source(*arguments))[1]
+
+
+def test_validation_reports_every_problem_with_its_path():
+    resources = {"a": thing(sise="1"), "b": {"type": "OS::Heat::Valeu"}, "inner": {"type": "i.yaml"}}
+    report = validate(
+        hot(resources | {"c": thing(), "d": thing(on=attr("c", "lable"))}), {"i.yaml": hot({"x": thing(polls="many")})}
+    )
+    assert [(problem.path[:4], problem.hint) for problem in report.problems] == [
+        (("resources", "a", "properties", "sise"), 'Did you mean "size"?'),
+        (("resources", "b", "type"), 'Did you mean "OS::Heat::Value"?'),
+        (("resources", "inner", "resources", "x"), None),
+        (("resources", "d", "properties", "on"), 'Did you mean "label"?'),
+    ]
+
+
+def test_a_template_that_includes_itself_is_refused():
+    looping = hot({"again": {"type": "self.yaml"}})
+    [problem] = validate(looping, {"self.yaml": looping}).problems
+    assert "Recursion depth exceeds 5" in problem.message
+
+
+def test_validation_asks_about_each_name_once():
+    report = validate(hot({"a": thing(image="x"), "b": thing(image="x")}))
+    assert [(each.kind, each.value) for each in report.questions.values()] == [("toy.image", "x")]
+
+
+def test_a_preview_names_each_replacement_its_cause_and_what_follows(world):
+    def template(size):
+        return hot(
+            {"net": thing(size=size), "port": thing(on=ref("net")), "server": thing(uses=ref("port")), "same": thing()}
+        )
+
+    world.do("CREATE", template("1"))
+    changes = {each.version.name: each for each in world.preview(template("2")).changes}
+    assert {name: each.kind for name, each in changes.items()} == {
+        **{"net": "replaced", "port": "replaced", "server": "updated", "same": "unchanged"}
+    }
+    assert (changes["net"].differences, changes["net"].forced_by) == ({"size": ("1", "2")}, ["size"])
+    assert (changes["port"].differences, changes["port"].follows) == ({"on": (world.id("net"), UNKNOWN)}, ["net"])
+
+
+def test_a_preview_lists_what_goes_with_a_nested_stack(world):
+    world.do("CREATE", hot({"inner": {"type": "i.yaml"}}), {"i.yaml": hot({"a": thing()})})
+    changes = world.preview(hot({})).changes
+    assert [(each.kind, each.version.name) for each in changes] == [("deleted", "inner"), ("deleted", "a")]
