@@ -101,9 +101,7 @@ def _check(document: Document) -> Iterator[Problem]:
 
 
 def _too_long(document: Document, path: Path) -> Problem:
-    return document.problem(
-        path, f"There are more entries than the limit of {_MAX_ENTRIES}.", kind="RequestLimitExceeded"
-    )
+    return document.problem(path, f"The entries exceed the limit of {_MAX_ENTRIES}.", kind="RequestLimitExceeded")
 
 
 def _check_registry(document: Document, entries: dict[str, Any], path: Path) -> Iterator[Problem]:

@@ -140,7 +140,7 @@ def base64(value: Any) -> str:
 def digest(args: Any) -> str:
     if not (isinstance(args, list) and len(args) == 2 and all(isinstance(each, str) for each in args)):
         raise WrongArguments
-    algorithm, text = args[0].lower(), args[1]
+    algorithm, text = str(args[0]).lower(), str(args[1])
     known = sorted(name for name in hashlib.algorithms_available if not name.startswith("shake"))
     if algorithm not in known:
         raise Refusal(f"Algorithm must be one of {', '.join(known)}.")
@@ -183,5 +183,5 @@ def make_url(args: dict[str, Any]) -> str:
         place = f"{quote(username, safe='')}:{quote(password, safe='')}@{place}"
     elif username:
         place = f"{quote(username, safe='')}@{place}"
-    url: str = urlunsplit((scheme, place, quote(path), urlencode(query or {}, safe="/"), quote(fragment)))
-    return url
+    parts: tuple[str, ...] = (scheme, place, quote(path), urlencode(query or {}, safe="/"), quote(fragment))
+    return urlunsplit(parts)
