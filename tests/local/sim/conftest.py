@@ -123,10 +123,15 @@ class Api:
         return path, self.reaches(path, status, "2.79") if status else None
 
     def clean_up(self):
+        """Delete what the test made, and return what would not go."""
+        left = []
         for call, body in reversed(self.made):
             self(None, call, body)
+            if self.status >= 300 and self.status != 404:
+                left.append(call)
             if call.startswith(("DELETE compute/servers", "DELETE volume")) and self.status < 300:
                 self.gone(call.split(" ")[1])
+        return left
 
 
 @pytest.fixture
@@ -148,7 +153,8 @@ def sim():
 
 @pytest.fixture
 def api(sim, request):
-    real = REAL and request.node.get_closest_marker("faithful")
-    client = Api(over_http, time.sleep, os.environ) if real else sim.user()
+    faithful = request.node.get_closest_marker("faithful")
+    client = Api(over_http, time.sleep, os.environ) if REAL and faithful else sim.user()
     yield client
-    client.clean_up()
+    if faithful:
+        assert client.clean_up() == []

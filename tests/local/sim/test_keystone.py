@@ -32,7 +32,9 @@ def test_tokens(api):
     assert {role["name"] for role in scoped["roles"]} == {"member", "reader"}
     assert "catalog" not in api(200, "GET identity/auth/tokens?nocatalog", headers=holding(token))["token"]
     api(204, "DELETE identity/auth/tokens", headers=holding(token))
-    api(401, "GET identity/auth/tokens", headers=holding(token))
+    # A real Keystone gives either, when a token that was just revoked validates itself.
+    api(None, "GET identity/auth/tokens", headers=holding(token))
+    assert api.status in (401, 404)
     api(404, "GET identity/auth/tokens", headers={"X-Subject-Token": token})
     api.log_in({"methods": ["password"], "password": {"user": {"id": api.user_id, "password": "wrong"}}}, status=401)
     api.log_in(api.password, {"project": {"name": "alt", "domain": {"id": "default"}}}, 401)

@@ -179,6 +179,8 @@ def test_trunks_hold_their_ports(api):
     api(200, f"PUT {path}/remove_subports", {"sub_ports": [{"port_id": child}]})
     api(200, f"PUT {path}", {"trunk": {"admin_state_up": False}})
     api(409, f"PUT {path}/add_subports", {"sub_ports": [sub_port]})
+    api(409, f"DELETE {path}")
+    api(200, f"PUT {path}", {"trunk": {"admin_state_up": True}})
 
 
 def test_port_forwardings_hold_their_floating_ip(api):

@@ -13,6 +13,11 @@ def _members(trunk: Row) -> list[str]:
     return [trunk["port_id"], *(each["port_id"] for each in trunk["sub_ports"])]
 
 
+def _refuse_disabled(trunk: Row) -> None:
+    if not trunk["admin_state_up"]:
+        raise Refusal(409, f"Trunk {trunk['id']} is currently disabled.", "TrunkDisabled")
+
+
 class Trunks(Collection):
     singular = "trunk"
     missing = ("TrunkNotFound", "Trunk {} could not be found.")
@@ -23,6 +28,9 @@ class Trunks(Collection):
         "admin_state_up": Field(bool, True),
         "status": fixed("DOWN"),
     }
+
+    def release(self, world: World, caller: Caller, row: Row) -> None:
+        _refuse_disabled(row)
 
     def prepare(self, world: World, caller: Caller, row: Row, old: Row | None) -> None:
         given = entries("sub_ports", row["sub_ports"], ("port_id", *SEGMENT))
@@ -47,8 +55,7 @@ class Trunks(Collection):
 def change_sub_ports(world: World, request: Request, key: str, verb: str) -> Reply:
     trunk = TRUNKS.owned(world, request.caller, key, "update")
     given = check(request.json(), {"sub_ports": list}, "body", ["sub_ports"])["sub_ports"]
-    if not trunk["admin_state_up"]:
-        raise Refusal(409, f"Trunk {key} is currently disabled.", "TrunkDisabled")
+    _refuse_disabled(trunk)
     wanted = trunk["sub_ports"] + given
     if verb == "remove":
         leaving = [each["port_id"] for each in entries("sub_ports", given, ("port_id",), SEGMENT)]
