@@ -143,8 +143,6 @@ Resources:
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
-                  - dynamodb:BatchWriteItem
-                  - dynamodb:ConditionCheckItem
                 Resource: &table
                   Fn::If:
                     - OwnTable
@@ -178,19 +176,17 @@ Resources:
               - Effect: Allow
                 Action:
                   - dynamodb:GetItem
-                  - dynamodb:BatchGetItem
                   - dynamodb:Query
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
-                  - dynamodb:BatchWriteItem
                   - dynamodb:ConditionCheckItem
                 Resource: *table
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject]
                 Resource: *blobs
               - Effect: Allow
-                Action: [kms:Decrypt, kms:GenerateDataKey]
+                Action: [kms:Decrypt]
                 Resource: *key
               - Effect: Allow
                 Action: [states:StartExecution]
@@ -215,19 +211,16 @@ Resources:
               - Effect: Allow
                 Action:
                   - dynamodb:GetItem
-                  - dynamodb:BatchGetItem
                   - dynamodb:Query
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
-                  - dynamodb:BatchWriteItem
-                  - dynamodb:ConditionCheckItem
                 Resource: *table
               - Effect: Allow
                 Action: [s3:GetObject, s3:PutObject]
                 Resource: *blobs
               - Effect: Allow
-                Action: [kms:Decrypt, kms:GenerateDataKey]
+                Action: [kms:Decrypt]
                 Resource: *key
               - Effect: Allow
                 Action: [states:StartExecution]
@@ -249,7 +242,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:Query, dynamodb:PutItem]
+                Action: [dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: *table
               - Effect: Allow
                 Action: [states:SendTaskSuccess]
@@ -270,13 +263,10 @@ Resources:
               - Effect: Allow
                 Action:
                   - dynamodb:GetItem
-                  - dynamodb:BatchGetItem
                   - dynamodb:Query
-                  - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
                   - dynamodb:BatchWriteItem
-                  - dynamodb:ConditionCheckItem
                 Resource: *table
               - Effect: Allow
                 Action: [dynamodb:Query]
@@ -286,11 +276,14 @@ Resources:
                     - {"Fn::Sub": "${Table.Arn}/index/due"}
                     - {"Fn::Sub": "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${RestoredTable}/index/due"}
               - Effect: Allow
-                Action: [s3:DeleteObject]
+                Action: [s3:GetObject, s3:DeleteObject]
                 Resource: *blobs
               - Effect: Allow
                 Action: [s3:ListBucket]
                 Resource: &bucket {"Fn::GetAtt": [Bucket, Arn]}
+              - Effect: Allow
+                Action: [kms:Decrypt]
+                Resource: *key
               - Effect: Allow
                 Action: [states:StartExecution]
                 Resource: *driver
@@ -313,17 +306,20 @@ Resources:
               - Effect: Allow
                 Action:
                   - dynamodb:GetItem
-                  - dynamodb:BatchGetItem
                   - dynamodb:Query
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
-                  - dynamodb:BatchWriteItem
-                  - dynamodb:ConditionCheckItem
                 Resource: *table
               - Effect: Allow
                 Action: [dynamodb:Query]
                 Resource: *index
+              - Effect: Allow
+                Action: [s3:GetObject, s3:PutObject]
+                Resource: *blobs
+              - Effect: Allow
+                Action: [kms:Decrypt]
+                Resource: *key
               - Effect: Allow
                 Action: [states:StartExecution]
                 Resource: *driver

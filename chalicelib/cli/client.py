@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, urlsplit
 
@@ -109,6 +109,7 @@ class Stack:
     def __init__(self, api: Api, name: str, id: str) -> None:
         self.api, self.name, self.id = api, name, id
         self.path = f"/stacks/{quote(name, safe='')}/{id}"
+        self.types: dict[str, str] = {}
         self._marker: str | None = None
 
     def show(self, *, outputs: bool = False) -> Json:
@@ -118,8 +119,11 @@ class Stack:
     def outputs(self) -> Json:
         return {output["output_key"]: output["output_value"] for output in self.show(outputs=True)["outputs"]}
 
-    def resources(self) -> list[Json]:
-        return list(self.api.call("GET", f"{self.path}/resources")["resources"])
+    def learn_types(self, names: Iterable[str]) -> None:
+        """Events do not carry a resource's type."""
+        if unknown := set(names) - self.types.keys():
+            listed = self.api.call("GET", f"{self.path}/resources")["resources"]
+            self.types |= dict.fromkeys(unknown, "") | {r["resource_name"]: r["resource_type"] for r in listed}
 
     def follow(self, timeout: float) -> Iterator[list[Json]]:
         """Yields the events not yet seen, maybe none, at each poll until the stack is at rest."""

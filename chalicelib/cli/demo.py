@@ -75,4 +75,4 @@ def demo(delay: float) -> None:
         if left := _in_the_cloud(api) - before:
             raise click.ClickException(f"The cloud still has {', '.join(sorted(left))}")
 
-    console.print("\nThe cloud is as it was. To use the stock `openstack stack` commands, run: [bold]latent serve[/]")
+    console.print("\nThe cloud is as it was. To try your own templates, run: [bold]latent serve[/]")

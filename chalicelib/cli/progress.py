@@ -52,13 +52,11 @@ class _Board:
 
 def watch(stack: Stack, console: Console, timeout: float) -> Json:
     """Returns the stack once it is at rest."""
-    board, started = _Board({}), time.monotonic()
+    board, started = _Board(stack.types), time.monotonic()
     with Live(console=console, auto_refresh=False, transient=not console.is_terminal) as live:
         for events in stack.follow(timeout):
             events = [event for event in events if event["physical_resource_id"] != stack.id]
-            if any(event["resource_name"] not in board.types for event in events):
-                board.types |= {event["resource_name"]: "" for event in events}
-                board.types |= {found["resource_name"]: found["resource_type"] for found in stack.resources()}
+            stack.learn_types(event["resource_name"] for event in events)
             for event in events:
                 board.add(event)
                 if not console.is_terminal:

@@ -18,7 +18,8 @@ def test_the_demo_creates_updates_and_deletes_its_stack():
 def test_a_guests_reason_is_shown_as_text():
     event = {"resource_name": "[red]wait", "physical_resource_id": "", "resource_status": "CREATE_FAILED"}
     event["resource_status_reason"] = "\x1b]0;title\x07"
-    stack = SimpleNamespace(id="id", follow=lambda timeout: [[event]], resources=list, show=dict)
+    stack = SimpleNamespace(id="id", follow=lambda timeout: [[event]], learn_types=list, show=dict)
+    stack.types = {"[red]wait": "OS::Heat::WaitCondition"}
     for terminal in (True, False):
         console = Console(file=io.StringIO(), force_terminal=terminal, width=100)
         watch(stack, console, 1)

@@ -75,6 +75,7 @@ def test_deploy_redeploy_and_delete(checkout, aws, documents):
     )
     assert all(f'"{first[name]["FunctionArn"]}"' in machine["definition"] for name in ("plan", "act", "park"))
 
+    documents[1:] = []  # moto's import makes a put of its own.
     (checkout.path / "chalicelib/new_code.py").write_text(f"NAME = {__name__!r}")
     checkout.run(aws, "chalice", "deploy", "--stage", "prod")
     second = functions(checkout, aws, "prod")

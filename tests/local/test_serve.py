@@ -1,5 +1,6 @@
 """`latent serve` as a process."""
 
+import os
 import socket
 import subprocess
 
@@ -12,6 +13,7 @@ from chalicelib.local import folder
 from chalicelib.local.database import StateError
 from tests.support.heat import Heat
 from tests.support.server import ROOT, Server, latent_command
+from tests.support.waiting import until
 
 WAITING = """
 heat_template_version: 2021-04-16
@@ -54,6 +56,16 @@ def test_an_operation_carries_on_after_kill_9(tmp_path):
         assert len(list(heat.cloud.compute.servers())) == 1
         assert len(list(heat.cloud.network.networks())) == networks + 2
     assert server.process.returncode == 0
+
+
+def test_the_sweep_runs_by_itself_and_within_its_role(tmp_path):
+    template = {"heat_template_version": "2021-04-16", "description": os.urandom(50_000).hex()}  # Needs the bucket.
+    with Server(tmp_path, env={"LATENT_KEEP_DELETED": "1"}) as server:
+        heat = Heat(server)
+        stack = heat.create(template)
+        heat.delete(stack, wait=False)
+        until(lambda: heat.request("GET", stack.path).status_code == 404)
+        until(lambda: ("sweep", "DeleteObjects") in {(call["handler"], call["operation"]) for call in server.calls()})
 
 
 def test_a_second_process_on_the_folder_is_refused(latent):

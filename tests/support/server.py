@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 import requests
 
+from tests.support import policies
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -71,8 +72,10 @@ class Server:
     def __enter__(self):
         return self.start()
 
-    def __exit__(self, *_):
+    def __exit__(self, failure, *_):
         self.stop()
+        denied = policies.denied(self.calls())
+        assert failure or not denied, f"On AWS, the roles in infra/core.yaml would deny these calls: {sorted(denied)}"
 
     def login(self, user=None):
         """The OS_* variables of the default user, or of one with a project of its own name (alt, admin)."""
