@@ -12,7 +12,7 @@ Body = dict[str, Any]
 
 def is_marker(text: object) -> bool:
     """Whether this is some version's marker."""
-    return isinstance(text, str) and re.fullmatch(r"lt-[0-9a-f-]{36}", text) is not None
+    return isinstance(text, str) and re.fullmatch(r"latent-[0-9a-f]{32}", text) is not None
 
 
 class Marker:

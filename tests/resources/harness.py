@@ -104,6 +104,9 @@ class Login:
 class Rows(dict):
     """The project's records."""
 
+    def __bool__(self):
+        return True
+
     def get(self, kind, key):
         return super().get((kind, key))
 
@@ -198,6 +201,7 @@ class Resource:
         self.bench, self.login, self.kind = bench, login, registry.get(type)
         self.type, self.given = type, given
         self.version = str(uuid.uuid4())
+        self.marker = f"latent-{uuid.uuid4().hex}"
         self.props = self.resolved(given)
         self.stored = {"id": None, "state": {}, "data": {}, "attributes": {}, "signals": {}}
         self.metadata = {}
@@ -243,7 +247,7 @@ class Resource:
             name="subject",
             type=self.type,
             stack=self.stack,
-            marker=f"lt-{self.version}",
+            marker=self.marker,
             guest=Guest("http://127.0.0.1:8004", Grant(self.stack.id, self.version), 1, signer),
             props=Props(_as_stored(self.props)),
             now=now,

@@ -68,7 +68,7 @@ def crashing_life(case, bench):
 def assert_as_wanted(subject, case, expected):
     assert subject.drift() == {}
     subject.run("check")
-    assert f"lt-{subject.version}" not in str(subject.stored["attributes"]), "An attribute shows the marker"
+    assert subject.marker not in str(subject.stored["attributes"]), "An attribute shows the marker"
     for key, value in expected.items():
         path = key if isinstance(key, tuple) else (key,)
         assert subject.attribute(*path) == subject.bench.resolve(value), key

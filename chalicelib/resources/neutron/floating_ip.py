@@ -93,7 +93,8 @@ class FloatingIP(NeutronType):
         return {name: value for name, value in super().actual(ctx, found).items() if ctx.props[name]}
 
     def release(self, ctx: Context) -> Result:
-        if ctx.props["floating_ip_address"]:  # The only way to give an address up.
+        # Deleting it is the only way to give an address up. A rollback can ask for the same one again.
+        if ctx.props["floating_ip_address"] and ctx.deletion_policy != "Retain":
             self.remove(ctx)
         else:
             self.change(ctx, {"port_id": None})
