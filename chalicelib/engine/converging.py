@@ -14,6 +14,7 @@ from chalicelib.engine.scope import context
 from chalicelib.engine.targets import Target
 from chalicelib.resources.contract import Failed, NestedType
 from chalicelib.resources.properties import differences, same, with_defaults
+from chalicelib.resources.schema import Props
 from chalicelib.settings import settings
 
 
@@ -153,6 +154,12 @@ def _keep(run: Round, stack: Stack, target: Target, decision: Decision) -> bool:
             return False
         if other := run.tree.current(stack, version.name):
             _retire(run, other)
+        if run.report and other and other.made:
+            changed = differences(other.props, target.props)
+            why = "an earlier version, which still exists, takes its place"
+            _report(run, stack, version, target, Decision("replaced", other, Props(other.props), changed, why=why))
+            version.current = True
+            return True
         version.current = True
         run.touch(version)
         actions.note(run, version, "This version is in use again")

@@ -48,6 +48,7 @@ def _run(tree: Tree, wanted: Wanted, source: Source, report: Report) -> Report:
         at=now,
         disable_rollback=True,
         converge=False,
+        cancel=False,
         adopt={},
     )
     _let_finish(tree)

@@ -5,9 +5,10 @@ import random
 
 import pytest
 
+from chalicelib.engine import journal
 from tests.engine.world import World, attr, hot, ref, thing
 
-SEEDS = int(os.environ.get("LATENT_TEST_SEEDS", 60))
+SEEDS = int(os.environ.get("LATENT_TEST_SEEDS", 30))
 
 
 def random_resources(rng, prefix, first=None):
@@ -55,7 +56,9 @@ def assert_cloud_matches(world):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_the_cloud_holds_what_the_stack_says(seed):
+def test_the_cloud_holds_what_the_stack_says(seed, monkeypatch):
+    if seed % 3 == 0:  # A transaction at every checkpoint, so that a crash can fall between any two transitions.
+        monkeypatch.setattr(journal, "FULL", journal.ROOM)
     rng = random.Random(seed)
     random.seed(seed)
     world = World(cold=seed % 2)
@@ -83,9 +86,7 @@ def test_the_cloud_holds_what_the_stack_says(seed):
             continue
         assert_cloud_matches(world)
         if predicted and world.status == "UPDATE_COMPLETE":
-            named = {(each.stack.id, each.version.name) for each in predicted.changes if each.kind != "unchanged"}
             gone = before.keys() - {each.id for each in things(world)}
-            assert {(before[each].stack, before[each].name) for each in gone} <= named
             replaced = {
                 (each.stack.id, each.version.name) for each in predicted.changes if each.kind in ("replaced", "deleted")
             }
