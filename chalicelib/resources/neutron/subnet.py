@@ -6,6 +6,7 @@ import ipaddress
 from collections.abc import Iterator
 from typing import Any
 
+from chalicelib.cloud.errors import Unavailable
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed
 from chalicelib.resources.markers import Body
@@ -115,6 +116,14 @@ class Subnet(NeutronType):
         if body.get("gateway_ip") == "auto":
             del body["gateway_ip"]
         return body
+
+    def post(self, ctx: Context, body: Body) -> Body:
+        try:
+            return super().post(ctx, body)
+        except Unavailable as error:
+            if error.kind == "SubnetAllocationError":  # A full pool, which Neutron reports as its own failure.
+                raise Failed(str(error), error.kind) from None
+            raise
 
     def update_body(self, ctx: Context, found: Body) -> Body:
         body = super().update_body(ctx, found)

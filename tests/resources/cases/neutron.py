@@ -6,7 +6,7 @@ def neutron(type, props=None, **more):
 
 
 def case(type, props, **more):
-    return Case(f"OS::Neutron::{type}", props, **more)
+    return Case(f"OS::Neutron::{type}", props, simulated=not more.get("admin"), **more)
 
 
 NET = neutron("Net", shared=True)
@@ -36,7 +36,6 @@ CASES = [
         update={"name": "renamed", "tags": ["c"], "value_specs": {"mtu": 1300}, "port_security_enabled": None},
         expect={"mtu": 1400, ("show", "description"): "mine", "tenant_id": lambda bench: bench.project_id},
         expect_updated={"name": "renamed", "mtu": 1300, ("show", "tags"): ["c"], "port_security_enabled": True},
-        simulated=True,
     ),
     case(
         "Subnet",
@@ -49,7 +48,6 @@ CASES = [
         },
         expect={"gateway_ip": "10.72.0.1", "network_id": BARE_NET},
         expect_updated={"gateway_ip": None, ("allocation_pools", 0, "end"): "10.72.0.20"},
-        simulated=True,
     ),
     case(
         "Subnet",
@@ -67,7 +65,6 @@ CASES = [
         },
         expect={"security_groups": [GROUP], ("subnets", 0, "cidr"): "10.71.0.0/24", ("network", "id"): NET},
         expect_updated={("fixed_ips", 0, "ip_address"): "10.71.0.251"},
-        simulated=True,
     ),
     case(
         "Port",
@@ -84,21 +81,18 @@ CASES = [
         update={"name": "renamed", "external_gateway_info": None},
         expect={("external_gateway_info", "enable_snat"): True},
         expect_updated={"name": "renamed", "external_gateway_info": None},
-        simulated=True,
     ),
     case(
         "RouterInterface",
         {"router_id": ROUTER, "subnet_id": neutron("Subnet", {"network": BARE_NET, "cidr": "10.73.0.0/24"})},
-        simulated=True,
     ),
-    case("RouterGateway", {"router_id": neutron("Router"), "network_id": "public"}, simulated=True),
+    case("RouterGateway", {"router_id": neutron("Router"), "network_id": "public"}),
     case(
         "SecurityGroup",
         {"description": "mine", "rules": [SSH, {"remote_mode": "remote_group_id"}]},
         update={"description": None, "rules": [SSH, {"protocol": "icmp"}, {"direction": "egress", "protocol": "udp"}]},
         expect={("show", "description"): "mine"},
         expect_updated={("show", "description"): ""},
-        simulated=True,
     ),
     case(
         "SecurityGroupRule",
@@ -110,7 +104,6 @@ CASES = [
             "description": "web",
         },
         expect={("show", "description"): "web", ("show", "protocol"): "tcp", ("show", "remote_group_id"): GROUP},
-        simulated=True,
     ),
     case(
         "FloatingIP",
@@ -119,13 +112,11 @@ CASES = [
         expect={"port_id": PORT, "router_id": ROUTER},
         expect_updated={"fixed_ip_address": OTHER_PORT.attr("fixed_ips", 0, "ip_address")},
         after=(INTERFACE,),
-        simulated=True,
     ),
     case(
         "FloatingIPAssociation",
         {"floatingip_id": FLOATING, "port_id": PORT},
         update={"port_id": OTHER_PORT},
-        simulated=True,
     ),
     case(
         "FloatingIPPortForward",

@@ -59,3 +59,11 @@ def test_route_sets_share_a_router(bench):
     ours.delete()
     assert bench.need(ROUTER).attribute("show", "routes") == ROUTES[:1]
     theirs.run("check")
+
+
+def test_a_full_subnet_pool_fails_at_once(bench):
+    pool = make(bench, "SubnetPool", prefixes=["10.82.0.0/24"])
+    wanted = {"network": make(bench, "Net"), "subnetpool": pool, "prefixlen": 24}
+    make(bench, "Subnet", **wanted)
+    outcome = bench.resource("OS::Neutron::Subnet", wanted).step("create")
+    assert (outcome.status, outcome.kind) == ("failed", "SubnetAllocationError")
