@@ -43,7 +43,7 @@ def attach(ctx: Context, server: str, volume: str, device: str | None) -> bool:
     try:
         return _attach(ctx, server, volume, device)
     except NotFound as error:  # It is not the attachment that is missing.
-        raise Failed(f"Failed to attach volume {volume} to server {server} - {error}", "NotFound") from None
+        raise Failed(f"Failed to attach volume {volume} to server {server} - {error}", "EntityNotFound") from None
 
 
 def _attach(ctx: Context, server: str, volume: str, device: str | None) -> bool:

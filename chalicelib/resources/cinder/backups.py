@@ -15,7 +15,7 @@ def fetch(ctx: Context, backup: str) -> dict[str, Any]:
     try:
         found: dict[str, Any] = ctx.cloud.get("block_storage", f"/backups/{segment(backup)}")["backup"]
     except NotFound as error:  # Not to be taken for the volume's absence.
-        raise Failed(str(error), "NotFound") from None
+        raise Failed(str(error), "EntityNotFound") from None
     return found
 
 

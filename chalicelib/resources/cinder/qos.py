@@ -92,7 +92,7 @@ class QoSAssociation(ResourceType):
             try:
                 self._ask(ctx, "associate", vol_type_id=each)
             except NotFound as error:
-                raise Failed(str(error), "NotFound") from None
+                raise Failed(str(error), "EntityNotFound") from None
         ctx.data["types"] = sorted(wanted)
 
     def update(self, ctx: Context) -> Result:

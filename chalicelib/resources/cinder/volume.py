@@ -191,7 +191,7 @@ class Volume(BaseVolume):
             )
         except NotFound as error:
             changes.fetch(ctx)  # Only the volume's own absence may have it replaced.
-            raise Failed(str(error), "NotFound") from None
+            raise Failed(str(error), "EntityNotFound") from None
         return Done(self.read(ctx)) if done else Pending(0.5)
 
     def observe(self, ctx: Context) -> Mapping[str, Any]:

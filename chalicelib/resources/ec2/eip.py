@@ -92,7 +92,7 @@ def _by_address(ctx: Context, address: str) -> str:
     for each in ctx.cloud.list("network", "/floatingips", "floatingips", {"floating_ip_address": address}):
         if each["floating_ip_address"] == address:
             return str(each["id"])
-    raise Failed(f"The project has no elastic IP {address}", "NotFound")
+    raise Failed(f"The project has no elastic IP {address}", "EntityNotFound")
 
 
 def _open_vpc(ctx: Context, floating_ip: str, port: str) -> None:
@@ -103,4 +103,4 @@ def _open_vpc(ctx: Context, floating_ip: str, port: str) -> None:
             found = ctx.cloud.get("network", f"/floatingips/{segment(floating_ip)}")["floatingip"]
             routers.set_gateway(ctx, router, found["floating_network_id"])
     except NotFound as error:
-        raise Failed(str(error), "NotFound") from None
+        raise Failed(str(error), "EntityNotFound") from None

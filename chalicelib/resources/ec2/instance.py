@@ -67,7 +67,7 @@ class Instance(BaseServer):
             return Pending(0)
         if server is None or not _attach_all(ctx):
             return Pending()
-        return Done(self.describe(ctx, server) | server_side.announce(ctx))
+        return self.settled(ctx, server)
 
     def update(self, ctx: Context) -> Result:
         old, new = self.spec(ctx.old), self.spec(ctx.props)
@@ -82,7 +82,7 @@ class Instance(BaseServer):
                 ),
                 flavor=lambda: "InstanceType" not in ctx.changed or changes.resize(ctx, new["flavor"]),
             )
-            return Done(self.describe(ctx, api.fetch(ctx)) | server_side.announce(ctx)) if done else Pending()
+            return self.settled(ctx, api.fetch(ctx)) if done else Pending()
 
     def delete(self, ctx: Context) -> Result:
         # Nova detaches the volumes as it deletes. Asking first would need a guest that is well enough to let go.
@@ -122,7 +122,7 @@ class Instance(BaseServer):
             server=lambda: handover.reclaim(ctx, self.spec(ctx.props), lambda: self.launch(ctx)),
             attached=lambda: _attach_all(ctx),
         )
-        return Done(self.read(ctx)) if done else Pending()
+        return self.settled(ctx, api.fetch(ctx)) if done else Pending()
 
 
 def _attach_all(ctx: Context) -> bool:

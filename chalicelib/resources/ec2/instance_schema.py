@@ -104,7 +104,7 @@ def as_server(props: Props) -> Props:
 def _networks(props: Props) -> list[dict[str, Any]]:
     given = props["NetworkInterfaces"] if isinstance(props["NetworkInterfaces"], list) else []
     maps = [each if isinstance(each, dict) else {"NetworkInterfaceId": each} for each in given if _is_interface(each)]
-    order = sorted(range(len(maps)), key=lambda index: int(maps[index].get("DeviceIndex", index)))
+    order = sorted(range(len(maps)), key=lambda index: int(str(maps[index].get("DeviceIndex", index))))
     found = [{"port": maps[index]["NetworkInterfaceId"]} for index in order]
     return found or ([{"subnet": props["SubnetId"]}] if props["SubnetId"] else [])
 

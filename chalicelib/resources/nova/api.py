@@ -92,4 +92,4 @@ def only_the_server_may_be_missing(ctx: Context) -> Iterator[None]:
     except NotFound as error:
         if fetch_if_there(ctx) is None:
             raise
-        raise Failed(str(error), "NotFound") from None
+        raise Failed(str(error), "EntityNotFound") from None

@@ -10,6 +10,7 @@ from chalicelib.resources.contract import Done, Failed, Neighbour, Pending, Reso
 from chalicelib.resources.nova import api, boot, handover
 from chalicelib.resources.nova.api import Json
 from chalicelib.resources.schema import Props
+from chalicelib.resources.software import server_side
 
 
 class BaseServer(ResourceType):
@@ -28,6 +29,10 @@ class BaseServer(ResourceType):
     def describe(self, ctx: Context, server: Json) -> dict[str, Any]:
         """The attributes."""
         raise NotImplementedError
+
+    def settled(self, ctx: Context, server: Json) -> Done:
+        """The end of any action after which the guest may need telling."""
+        return Done(self.describe(ctx, server) | server_side.announce(ctx))
 
     def holds(self, props: Props) -> Iterable[str]:
         return list(handover.holds(self.spec(props)))
@@ -55,14 +60,14 @@ class BaseServer(ResourceType):
 
     def reclaim(self, ctx: Context) -> Result:
         done = handover.reclaim(ctx, self.spec(ctx.props), lambda: self.launch(ctx))
-        return Done(self.read(ctx)) if done else Pending()
+        return self.settled(ctx, api.fetch(ctx)) if done else Pending()
 
     def export(self, ctx: Context) -> dict[str, str]:
         return boot.export(ctx)
 
     def adopt(self, ctx: Context) -> Result:
         boot.adopt(ctx)
-        return Done(self.read(ctx))
+        return self.settled(ctx, api.fetch(ctx))
 
 
 def after_subnets(me: Neighbour, others: Sequence[Neighbour], networks: frozenset[str]) -> list[tuple[str, str]]:

@@ -26,7 +26,7 @@ def point(ctx: Context, floating_ip: str, port: str, address: str | None = None)
     except NotFound as error:
         # The router's interface or gateway may be on its way, in another stack.
         sort = Retry if error.kind == "ExternalGatewayForFloatingIPNotFound" else Failed
-        raise sort(str(error), "NotFound") from None
+        raise sort(str(error), "EntityNotFound") from None
 
 
 def unpoint(ctx: Context, floating_ip: str, port: str) -> None:
@@ -51,7 +51,7 @@ def first_port(ctx: Context, server: str) -> dict[str, Any]:
     try:
         addresses = ctx.cloud.get("compute", f"/servers/{segment(server)}")["server"]["addresses"]
     except NotFound as error:
-        raise Failed(str(error), "NotFound") from None
+        raise Failed(str(error), "EntityNotFound") from None
     by_mac = {port["mac_address"]: port for port in ports.where(ctx, device_id=server)}
     for address in (each for held in addresses.values() for each in held if each["version"] == 4):
         if port := by_mac.get(address.get("OS-EXT-IPS-MAC:mac_addr")):

@@ -38,8 +38,7 @@ def _held_by(entry: Json) -> list[str]:
 
 
 def _needed(ctx: Context, held: str) -> bool:
-    """If the engine does not say what is contested, interfaces are given up and volumes are not."""
-    return held in ctx.given["holds"] if "holds" in ctx.given else not held.startswith("volume ")
+    return held in ctx.given["holds"]
 
 
 def release(ctx: Context, spec: Props) -> bool:

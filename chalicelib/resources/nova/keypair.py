@@ -143,6 +143,6 @@ def generate(kind: str, name: str) -> tuple[str, str]:
         now = datetime.datetime.now(datetime.UTC)
         builder = x509.CertificateBuilder(
             subject, subject, key.public_key(), x509.random_serial_number(), now, now + datetime.timedelta(days=3650)
-        ).add_extension(x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.CLIENT_AUTH]), critical=False)
+        ).add_extension(x509.ExtendedKeyUsage([x509.oid.ExtendedKeyUsageOID.CLIENT_AUTH]), critical=False)
         public = builder.sign(key, hashes.SHA256()).public_bytes(forms.Encoding.PEM)
     return public.decode(), private.decode()

@@ -79,7 +79,7 @@ class Server(BaseServer):
             return Pending()
         if boot.finish(ctx, ctx.props):
             server = api.fetch(ctx)
-        return Done(self.describe(ctx, server) | server_side.announce(ctx))
+        return self.settled(ctx, server)
 
     def update(self, ctx: Context) -> Result:
         old, new = ctx.old, ctx.props
@@ -99,7 +99,7 @@ class Server(BaseServer):
                 rebuild=lambda: self._rebuild(ctx),
                 password=lambda: "admin_pass" not in ctx.changed or changes.set_password(ctx, new["admin_pass"]),
             )
-            return Done(self.describe(ctx, api.fetch(ctx)) | server_side.announce(ctx)) if done else Pending()
+            return self.settled(ctx, api.fetch(ctx)) if done else Pending()
 
     def _rebuild(self, ctx: Context) -> bool:
         fresh = (

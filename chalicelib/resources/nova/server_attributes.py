@@ -87,7 +87,7 @@ def _addresses(ctx: Context, attached: list[Json]) -> dict[str, list[Json]]:
             ]
             details = {"port": port["id"], "subnets": subnets, "network": network}
             held.append({"addr": address, "OS-EXT-IPS:type": "fixed", **details, **common})
-        for key in {port["network_id"], (network or {}).get("name", port["network_id"])}:
+        for key in {port["network_id"], network["name"] if network else port["network_id"]}:
             found.setdefault(key, []).extend(held)
     return found
 

@@ -1,0 +1,47 @@
+"""A volume's steps beyond the shared contract."""
+
+import pytest
+
+from tests.resources.cases.nova import SERVER
+from tests.resources.harness import StepFailed
+
+
+def test_a_volume_does_not_shrink(bench):
+    volume = bench.create("OS::Cinder::Volume", {"size": 2})
+    with pytest.raises(StepFailed, match="Shrinking volume is not supported"):
+        volume.update({"size": 1})
+    assert volume.attribute("show", "size") == 2
+
+
+def test_an_attached_volume_is_not_deleted_and_names_its_server(bench):
+    volume = bench.create("OS::Cinder::Volume", {"size": 1})
+    bench.create("OS::Cinder::VolumeAttachment", {"volume_id": volume, "instance_uuid": SERVER})
+    with pytest.raises(StepFailed, match=f"in use by server {bench.resolve(SERVER)}"):
+        volume.delete(retries=0)
+
+
+@pytest.mark.real
+def test_an_attached_volume_grows_is_restored_in_place_and_ends_attached(bench):
+    volume = bench.create("OS::Cinder::Volume", {"size": 1, "name": "before"})
+    bench.create("OS::Cinder::VolumeAttachment", {"volume_id": volume, "instance_uuid": SERVER})
+    volume.run("snapshot", crash=True)
+    saved = volume.stored["data"]["snapshot"]
+    try:
+        volume.update({"size": 2})
+        volume.update({"backup_id": saved["backup_id"], "name": "after", "read_only": True})
+        assert [volume.attribute(name) for name in ("status", "size", "display_name")] == ["in-use", "2", "after"]
+
+        copy = bench.create("OS::Cinder::Volume", {"backup_id": saved["backup_id"], "name": "copy"})
+        assert (copy.attribute("size"), copy.attribute("display_name")) == ("1", "copy")
+    finally:
+        volume.run("delete_snapshot", given=saved)
+    assert list(bench.cloud.list("block_storage", "/backups", "backups", {"volume_id": volume.id})) == []
+
+
+@pytest.mark.real
+def test_the_deletion_policy_snapshot_leaves_a_backup(bench):
+    volume = bench.create("OS::Cinder::Volume", {"size": 1})
+    volume.delete(deletion_policy="Snapshot")
+    saved = volume.stored["data"]["snapshot"]
+    assert bench.cloud.get("block_storage", f"/backups/{saved['backup_id']}")["backup"]["status"] == "available"
+    volume.run("delete_snapshot", given=saved)
