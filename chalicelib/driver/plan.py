@@ -49,7 +49,7 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
     except items.Refused:
         return reply | {"next": "plan"}  # Which finds the newer request, or that this driver has been replaced.
     _keep_warm(head, tree)
-    _measure(result)
+    _measure(wanted, result)
 
     if result.wake_at is None:
         # A sender that found the lease still held has left its message for this driver.
@@ -106,7 +106,12 @@ def _announce(wanted: Wanted, commit: Commit) -> None:
     telemetry.publish("Stack Status Change", changes)
 
 
-def _measure(result: Plan) -> None:
+def _measure(wanted: Wanted, result: Plan) -> None:
+    stack = {"project_id": wanted.project, "stack_id": wanted.root, "stack_name": wanted.name}
+    telemetry.publish(
+        "Health Finding", [{**stack, "resource": each.path, "finding": each.kind} for each in result.found]
+    )
+    telemetry.metric("HealthFindings", len(result.found))
     telemetry.metric("StepRetries", result.retries)
     for _, status, seconds in result.ended:
         telemetry.metric("OperationSeconds", seconds)

@@ -87,7 +87,7 @@ def work(run: Round, version: Version) -> None:
 def _is_empty(kind: ResourceType, verb: str) -> bool:
     if verb in ("check", "adopt"):
         return not (kind.implements(verb) or kind.implements("read"))
-    return verb == "nothing" or not kind.implements(verb)
+    return verb == "nothing" or (verb != "inspect" and not kind.implements(verb))
 
 
 def keep(run: Round, version: Version, made: Context | Outcome) -> None:
@@ -108,7 +108,7 @@ def apply(run: Round, version: Version, outcome: Outcome) -> None:
     ):
         step.state = outcome.state
         keep(run, version, outcome)
-    if outcome.doubt and not version.doubt and step.verb not in ("read", "observe", "check"):
+    if outcome.doubt and not version.doubt and step.verb not in ("read", "observe", "inspect", "check"):
         version.doubt = True
         run.touch(version)
     set_timer(run, version.id, None)
@@ -177,7 +177,9 @@ def finish(run: Round, version: Version, attributes: dict[str, Any] | None = Non
         fail(run, version, "EntityNotFound", step.given["missed"])
         return
     version.step = None
-    if step.verb == "observe":
+    if step.verb == "inspect":
+        _sighted(run, version, attributes or {"actual": {}})
+    elif step.verb == "observe":
         version.actual, version.observed = attributes, run.tree.stacks[version.stack].run
     elif attributes or step.verb == "read":
         version.attributes, version.read = version.attributes | (attributes or {}), run.now
@@ -201,6 +203,12 @@ def finish(run: Round, version: Version, attributes: dict[str, Any] | None = Non
     elif step.action == "RESUME":
         version.suspended = False
     set_status(run, version, step.action, COMPLETE)
+
+
+def _sighted(run: Round, version: Version, sighting: dict[str, Any]) -> None:
+    if run.tree.health.started is not None:
+        run.tree.health.sightings[version.id] = sighting
+        run.touch(run.tree.health)
 
 
 def _deleted(run: Round, version: Version) -> None:
@@ -242,7 +250,9 @@ def fail(run: Round, version: Version, kind: str, message: str, path: str = "", 
         return
     version.step = None
     run.touch(version)
-    if step.verb == "observe":
+    if step.verb == "inspect":
+        _sighted(run, version, {"unknown": message})
+    elif step.verb == "observe":
         version.actual, version.observed, version.broken = None, stack.run, version.broken or gone
     elif step.quiet and step.verb == "read":  # The stored values will have to do.
         version.attributes, version.read = dict.fromkeys(step.reading) | version.attributes, run.now

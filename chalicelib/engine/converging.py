@@ -209,9 +209,14 @@ def _evict(run: Round, stack: Stack, version: Version, target: Target) -> bool:
         return True
     doomed = [each for each in cleanup.garbage(run.tree, stack) if each is not version and not each.external]
     rivals = [each for each in doomed if not each.released and not needed.isdisjoint(_holdings(each))]
-    to_delete = {}
+    to_delete, repaired = {}, run.tree.root.repair if run.tree.root else {}
     for rival in rivals:
-        if rival.made and not rival.broken and actions.kind_of(rival).implements("release"):
+        if (
+            rival.made
+            and not rival.broken
+            and rival.id not in repaired
+            and actions.kind_of(rival).implements("release")
+        ):
             if rival.step is None and (rival.run, rival.status) != (stack.run, FAILED):
                 rival.current = False
                 given, reason = {"holds": sorted(needed & _holdings(rival))}, f"Making way for {version.name}"

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from chalicelib.engine import blueprints
+from chalicelib.engine.care import REPAIR_DATA
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import COMPLETE, PROTECTED, Stack, Version
 from chalicelib.engine.scope import Reader
 from chalicelib.engine.targets import Target
+from chalicelib.resources import registry
 from chalicelib.resources.contract import Failed, NestedType
 from chalicelib.resources.properties import differences, same, with_defaults
 from chalicelib.resources.schema import Props
@@ -59,11 +61,15 @@ def compare(run: Round, stack: Stack, version: Version, target: Target, *, unfin
         return replaced(
             f"it is {version.action}_{version.status}: {version.reason}" if version.reason else "it is gone"
         )
+    root = run.tree.root
+    drift = root.repair.get(version.id) if root and root.busy else None
+    if drift == {}:
+        return replaced("health checks found it missing or in error")
     if not (version.made or unfinished or isinstance(kind, NestedType)):
         return replaced("it was never fully created")
 
     applied = with_defaults(kind.properties, version.props)
-    actual = version.actual if version.observed == stack.run and stack.observe else None
+    actual = version.actual if version.observed == stack.run and stack.observe else drift
     ctx = Reader(run.tree, run.now, run.report).context(version)
     ctx.old = Props(
         with_defaults(kind.properties, version.props if version.old is None else version.old), **actual or {}
@@ -94,6 +100,10 @@ def check_allowed(run: Round, stack: Stack, decision: Decision) -> None:
         raise Failed(f"{action} is restricted for resource.", "ResourceActionRestricted")
     if action == "replace":
         check_unprotected(run, f"It would be replaced, because {decision.why}")
+        root, holds_data = run.tree.root, registry.get(version.impl).holds_data
+        if root and root.repair and root.busy and holds_data and REPAIR_DATA not in run.tree.wanted.tags:
+            message = f"It holds data, and would be replaced because {decision.why}. The tag {REPAIR_DATA} allows that."
+            raise Failed(message, "StackProtected")
 
 
 def check_unprotected(run: Round, what: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 
-from chalicelib.engine import actions, hooks, signals, snapshots
+from chalicelib.engine import actions, health, hooks, signals, snapshots
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import COMPLETE, FAILED, IN_PROGRESS, Answer, Batch, Message, Task, Version
 from chalicelib.engine.tree import StoreUnavailable
@@ -25,6 +25,8 @@ def take(run: Round, message: Message) -> None:
         _late(run, message)
     elif version:
         _address(run, version, message)
+    elif message.kind == "check":
+        health.request(run, scheduled=message.body["scheduled"])
     elif message.kind == "delete_snapshot":
         snapshot = tree.snapshots.get(message.body)
         if tree.root and snapshot and snapshot.status != IN_PROGRESS:

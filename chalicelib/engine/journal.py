@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from chalicelib import codec
-from chalicelib.engine.model import Entity, Event, Stack, Version
+from chalicelib.engine.model import Entity, Event, Finding, Stack, Version
 from chalicelib.engine.tree import Tree
 from chalicelib.resources.context import Record
 
@@ -55,6 +55,7 @@ class Round:
         self.commit = Commit()
         self.progress = 0  # Rises with every change.
         self.retries = 0
+        self.found: list[Finding] = []
         self.scaled: list[Version] = []
         self.ended: list[tuple[str, str, float]] = []  # The action, status and seconds of operations on the root.
         self.errands: dict[str, None] = {}  # The look-ups that something is waiting for, in order.

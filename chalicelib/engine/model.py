@@ -114,6 +114,9 @@ class Stack:
     good_source: str = ""  # What a rollback returns to.
     sources: list[str] = field(default_factory=list)  # All that have been taken up and not yet dropped.
 
+    # In a repair: each version to mend, with its drifted values. One that has none is replaced.
+    repair: dict[str, dict[str, Any]] = field(default_factory=dict)
+
     # The newest operation.
     run: int = 0
     action: str = "INIT"
@@ -235,6 +238,36 @@ class Facts:
 
 
 @dataclass
+class Finding:
+    version: str
+    path: str  # Resources' names from the root down, joined by slashes.
+    kind: str  # missing, unhealthy, drift, or unknown when the cloud would not say.
+    detail: str
+    since: float
+    actual: dict[str, Any] = field(default_factory=dict)  # The properties that have drifted.
+    seen: int = 1  # In this many checks in a row.
+    left: str = ""  # Why it has not been repaired.
+
+
+@dataclass
+class Health:
+    id: str = "health"
+    checked: float | None = None  # When the last finished check began.
+    findings: list[Finding] = field(default_factory=list)
+
+    # The check in progress.
+    started: float | None = None
+    scheduled: bool = False
+    waiting: list[str] = field(default_factory=list)
+    sightings: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    # Repairs since the last clean check, or the last request.
+    repairs: int = 0
+    next_repair: float = 0.0
+    generation: int = 0
+
+
+@dataclass
 class Task:
     key: str  # A version's id, or a look-up's key.
     verb: str  # A step of a type, or lookup, revoke or sink.
@@ -262,10 +295,11 @@ class Message:
     # unset_hook:       version, body (the hook's name)
     # mark:             version, body ({"unhealthy": bool, "reason": str})
     # delete_snapshot:  body (its id)
+    # check:            body ({"scheduled": bool})
     # outcomes:         batch, outcomes; a task with none was not started
     # lost:             batch; its worker died
     # claimed:          batch, body (when its worker's time is up)
-    kind: Literal["nudge", "signal", "unset_hook", "mark", "delete_snapshot", "outcomes", "lost", "claimed"]
+    kind: Literal["nudge", "signal", "unset_hook", "mark", "delete_snapshot", "check", "outcomes", "lost", "claimed"]
     id: str = ""  # The store sets this. Messages are taken in its order.
     version: str = ""
     body: Any = None
@@ -290,4 +324,4 @@ class Event:
     ancestors: list[str] = field(default_factory=list)  # The ids of the stacks between the root and this one.
 
 
-Entity = Stack | Version | Snapshot | Facts | Batch
+Entity = Stack | Version | Snapshot | Facts | Health | Batch

@@ -17,6 +17,7 @@ def start(run: Round, stack: Stack, action: str, deadline: float, reason: str = 
     stack.run, stack.started, stack.deadline = stack.run + 1, run.now, deadline
     stack.built = stack.defer = stack.rollback = stack.abandon = stack.observe = False
     stack.failure, stack.given, stack.left, stack.condemned = None, {}, [], []
+    stack.repair = {}
     if action not in ("CREATE", "ADOPT"):
         stack.updated = run.now
     _set(run, stack, action, IN_PROGRESS, reason or f"Stack {action} started")

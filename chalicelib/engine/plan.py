@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from chalicelib.engine import actions, dispatch, inbox, nesting, signals, snapshots, stacks
+from chalicelib.engine import actions, dispatch, health, inbox, nesting, signals, snapshots, stacks
 from chalicelib.engine.journal import Commit, Round, RoundFull
-from chalicelib.engine.model import Message
+from chalicelib.engine.model import Finding, Message
 from chalicelib.engine.tree import StoreUnavailable, Tree
 
 
@@ -18,6 +18,7 @@ class Plan:
     wake_at: float | None  # None: the root is at rest.
     retries: int
     ended: list[tuple[str, str, float]]
+    found: list[Finding]
 
 
 def plan(tree: Tree, messages: Sequence[Message], now: float, *, more: bool = False) -> Plan:
@@ -39,7 +40,8 @@ def plan(tree: Tree, messages: Sequence[Message], now: float, *, more: bool = Fa
         more = True
     dispatch.notify_sinks(run)
     run.cut()
-    return Plan(run.commits, dispatch.offers(run), now if more else dispatch.wake_at(run), run.retries, run.ended)
+    wake_at = now if more else dispatch.wake_at(run)
+    return Plan(run.commits, dispatch.offers(run), wake_at, run.retries, run.ended, run.found)
 
 
 def settle(run: Round) -> None:
@@ -63,6 +65,7 @@ def settle(run: Round) -> None:
         while run.scaled:
             signals.refresh_metadata(run, run.scaled.pop())
         snapshots.settle(run)
+        health.advance(run)
 
 
 def _step(run: Round, version_id: str) -> None:

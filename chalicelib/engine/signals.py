@@ -7,7 +7,7 @@ from typing import Any
 
 from chalicelib.engine import actions, blueprints, cleanup, nesting, operations
 from chalicelib.engine.journal import Round
-from chalicelib.engine.model import COMPLETE, FAILED, Stack, Version
+from chalicelib.engine.model import COMPLETE, FAILED, PROTECTED, Stack, Version
 from chalicelib.engine.scope import Reader, context, links, referred_to
 from chalicelib.resources.contract import BadSignal, Failed, NestedType, Resize, Restart
 from chalicelib.resources.properties import plain, same
@@ -65,7 +65,7 @@ def _resize(run: Round, policy: Version, command: Resize) -> str | None:
         refusal = str(error)
     if refusal is None:
         actions.keep(run, group, ctx)
-        _forget_answers(run)
+        forget_answers(run)
         actions.begin_quietly(run, group, "nest", "SCALE")
     return refusal
 
@@ -74,7 +74,14 @@ def _restart(run: Round, restarter: Version, command: Restart) -> str | None:
     first = referred_to(run.tree, restarter, command.resource)
     if first is None or not first.current:
         return f"there is no resource {command.resource} in this stack"
+    return restart(run, first)
+
+
+def restart(run: Round, first: Version) -> str | None:
+    """Delete a resource and all that depends on it, and create them again. Or else say why not."""
     stack = run.tree.stacks[first.stack]
+    if PROTECTED in run.tree.wanted.tags:
+        return f"the stack has the tag {PROTECTED}"
     if refusal := _unavailable(run, stack):
         return refusal
     if any(each.busy for each in run.tree.lineage(stack)):
@@ -83,13 +90,13 @@ def _restart(run: Round, restarter: Version, command: Restart) -> str | None:
     for version, needs in reversed(list(cleanup.last_first(run.tree.resources(stack)))):
         if not doomed.keys().isdisjoint(needs):
             doomed[version.id] = version
-    _forget_answers(run)
+    forget_answers(run)
     operations.start(run, stack, "UPDATE", run.now + run.tree.wanted.timeout, f"Restarting {first.name}")
     stack.condemned = list(doomed)
     return None
 
 
-def _forget_answers(run: Round) -> None:
+def forget_answers(run: Round) -> None:
     """A name may mean another object by now."""
     if run.tree.facts.answers and not any(each.busy for each in run.tree.stacks.values()):
         run.tree.facts.answers = {}

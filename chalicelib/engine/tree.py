@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from chalicelib.engine.model import Batch, Entity, Facts, Snapshot, Source, Stack, Version, Wanted
+from chalicelib.engine.model import Batch, Entity, Facts, Health, Snapshot, Source, Stack, Version, Wanted
 from chalicelib.signing import Signer
 
 
@@ -27,6 +27,7 @@ class Tree:
         self.snapshots: dict[str, Snapshot] = {}
         self.batches: dict[str, Batch] = {}
         self.facts = Facts()
+        self.health = Health()
         self.active: dict[str, Version] = {}  # Those with a step.
         self.out: set[str] = set()  # The keys of the tasks in batches.
         self.memo: dict[Any, Any] = {}  # Derived from the rest, and so safe to lose.
@@ -51,6 +52,8 @@ class Tree:
             self.out.update(task.key for task in entity.tasks)
         elif isinstance(entity, Snapshot):
             self.snapshots[entity.id] = entity
+        elif isinstance(entity, Health):
+            self.health = entity
         else:
             self.facts = entity
 

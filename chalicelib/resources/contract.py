@@ -232,6 +232,10 @@ class ResourceType:
         """
         return {}
 
+    def revive(self, ctx: Context) -> Result:
+        """Start an object that `check` found stopped. A repair tries this before it replaces anything."""
+        return Done()
+
     def suspend(self, ctx: Context) -> Result:
         return Done()
 

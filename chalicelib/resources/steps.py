@@ -61,12 +61,27 @@ def _call(kind: ResourceType, verb: str, ctx: Context) -> Result:
         return Done(dict.fromkeys(ctx.reading) | dict(kind.read(ctx)))
     if verb == "observe":
         return Done(kind.observe(ctx))
+    if verb == "inspect":
+        return _inspect(kind, ctx)
     if ctx.doubt and verb in ("create", "delete") and not _settle_doubt(kind, ctx):
         return Pending()
     if verb == "delete" and ctx.id is None and not ctx.data and not kind.local:
         return Done()
     result: Result = getattr(kind, verb)(ctx)
     return result
+
+
+def _inspect(kind: ResourceType, ctx: Context) -> Result:
+    """Only a clear answer is a finding. Any other error leaves the object's health unknown."""
+    try:
+        result = kind.check(ctx)
+        return Done({"actual": dict(kind.observe(ctx))}) if isinstance(result, Done) else result
+    except errors.NotFound as error:
+        return Done({"missing": str(error)})
+    except Retry:
+        raise
+    except Failed as error:
+        return Done({"unhealthy": str(error)})
 
 
 def _settle_doubt(kind: ResourceType, ctx: Context) -> bool:

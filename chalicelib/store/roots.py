@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from pynamodb.transactions import TransactWrite
 
 from chalicelib import codec
+from chalicelib.engine.care import care
 from chalicelib.engine.model import Message, Source, Stack, Wanted
 from chalicelib.settings import settings
-from chalicelib.store import inbox, items, keyring, sealing
+from chalicelib.store import inbox, items, keyring, schedules, sealing
 from chalicelib.store.items import Item
 
 
@@ -36,7 +37,7 @@ def create(wanted: Wanted, source: Source) -> None:
         Item(f"control#{wanted.root}", "head", epoch=0, seq=0, number=0),
         Item(f"id#{wanted.root}", "root", text=wanted.root),
         Item(project, listing_key("live", wanted)),
-        inbox.item(wanted.root, Message("nudge")),
+        *_with_request(wanted),
     ]
 
     def fill(transaction: TransactWrite) -> None:
@@ -53,7 +54,7 @@ def create(wanted: Wanted, source: Source) -> None:
 def change(wanted: Wanted, source: Source | None = None) -> None:
     """Store the generation that follows the stored one."""
     rest = [_source_item(wanted, source)] if source else []
-    rest.append(inbox.item(wanted.root, Message("nudge")))
+    rest += _with_request(wanted)
     request = wanted_item(wanted)
 
     def fill(transaction: TransactWrite) -> None:
@@ -126,6 +127,13 @@ def wanted_item(request: Wanted) -> Item:
 
 def listing_key(kind: str, request: Wanted) -> str:
     return f"{kind}#{request.created:018.6f}#{request.root}"
+
+
+def _with_request(request: Wanted) -> list[Item]:
+    """A schedule that is no longer wanted is removed when it comes due."""
+    interval = care(request.tags).interval
+    schedule = [schedules.first(request.root, request.at, interval)] if interval else []
+    return [inbox.item(request.root, Message("nudge")), *schedule]
 
 
 def _source_item(request: Wanted, content: Source) -> Item:

@@ -14,14 +14,14 @@ from pynamodb.transactions import TransactWrite
 from chalicelib import codec
 from chalicelib.cloud.credential import Credential
 from chalicelib.engine.journal import Commit
-from chalicelib.engine.model import Batch, Entity, Facts, Snapshot, Source, Stack, Version, Wanted
+from chalicelib.engine.model import Batch, Entity, Facts, Health, Snapshot, Source, Stack, Version, Wanted
 from chalicelib.engine.tree import StoreUnavailable, Tree
 from chalicelib.settings import settings
 from chalicelib.store import events, items, keyring, leases, roots, sealing
 from chalicelib.store.items import Item
 from chalicelib.store.records import ProjectRecords
 
-_KINDS: dict[str, type[Any]] = {kind.__name__: kind for kind in (Stack, Version, Snapshot, Facts, Batch)}
+_KINDS: dict[str, type[Any]] = {kind.__name__: kind for kind in (Stack, Version, Snapshot, Facts, Health, Batch)}
 
 
 def load(wanted: Wanted) -> Tree:
@@ -93,7 +93,7 @@ def purge(root: str) -> None:
         Item(f"project#{wanted.project}", roots.listing_key("gone", wanted)).delete()
     Item(f"id#{root}", "root").delete()
     sealing.delete_blobs(f"control#{root}")
-    for sk in ("token", "wanted", "head"):
+    for sk in ("token", "health", "wanted", "head"):
         Item(f"control#{root}", sk).delete()
 
 

@@ -1,0 +1,125 @@
+import pytest
+
+from chalicelib.cloud.errors import CloudError, Unauthorized, Unavailable
+from chalicelib.engine.care import care
+from chalicelib.engine.model import Message
+from tests.engine.world import Thing, hot, ref, thing
+
+STACK = hot({"net": thing(label="net"), "server": thing(on=ref("net")), "address": thing(uses=ref("server"))})
+REPAIR = ["latent:check=1m", "latent:repair"]
+
+
+def check(world, times=1):
+    for _ in range(times):
+        world.now += 60
+        world.send(Message("check", body={"scheduled": True}))
+        world.run()
+    return {each.path: each.kind for each in world.load().health.findings}
+
+
+def damage(world):
+    del world.cloud.objects[world.id("server")]
+    world.cloud.objects[world.id("net")]["label"] = "renamed"
+
+
+def test_a_clean_check_changes_no_status_and_adds_no_event(world):
+    world.do("CREATE", STACK, tags=REPAIR)
+    events = len(world.events)
+    assert check(world, 2) == {}
+    assert (world.status, len(world.events)) == ("CREATE_COMPLETE", events)
+    assert world.load().health.checked
+
+
+def test_findings_are_reported_once_and_not_repaired_without_the_tag(world):
+    world.do("CREATE", STACK, tags=["latent:check"])
+    damage(world)
+    events = len(world.events)
+    assert check(world, 3) == {"net": "drift", "server": "missing"}
+    assert world.story(events) == ["net HEALTH_FAILED", "server HEALTH_FAILED"]
+
+
+def test_repair_waits_for_a_second_sighting_and_rewires_dependents(world):
+    world.do("CREATE", STACK, tags=REPAIR)
+    damage(world)
+    check(world)
+    assert len(world.cloud.objects) == 2
+    check(world)
+    assert world.status == "UPDATE_COMPLETE"
+    assert world.cloud.objects[world.id("net")]["label"] == "net"
+    assert world.cloud.objects[world.id("address")]["uses"] == world.id("server")
+    assert check(world) == {}
+
+
+@pytest.mark.parametrize("error", [Unavailable("Down"), Unauthorized("Refused"), CloudError("Forbidden", 403)])
+def test_a_cloud_that_will_not_say_means_unknown(world, error, monkeypatch):
+    world.do("CREATE", STACK, tags=REPAIR)
+
+    def refuse(id):
+        raise error
+
+    monkeypatch.setattr(world.cloud, "get", refuse)
+    assert set(check(world, 3).values()) == {"unknown"}
+    assert world.status == "CREATE_COMPLETE"
+
+
+def test_repair_backs_off_and_then_stops_and_says_so(world):
+    world.do("CREATE", STACK, tags=REPAIR)
+    world.cloud.objects[world.id("net")]["label"] = "renamed"
+    world.cloud.faults["update", "net"] = [CloudError("No", 400)] * 100
+    check(world, 40)
+    assert world.cloud.calls["update"] == 3
+    assert "3 repairs in a row did not help" in world.events[-1].reason
+
+
+@pytest.mark.parametrize(
+    ("tag", "holds_data", "back"),
+    [("latent:protected", False, False), ("other", True, False), ("latent:repair-data", True, True)],
+)
+def test_protection_and_data_hold_a_replacement_back_but_not_drift(world, monkeypatch, tag, holds_data, back):
+    monkeypatch.setattr(Thing, "holds_data", holds_data)
+    world.do("CREATE", STACK, tags=[*REPAIR, tag])
+    damage(world)
+    assert check(world, 3) == ({} if back else {"server": "missing"})
+
+
+def test_a_suspended_stack_is_left_alone(world):
+    world.do("CREATE", STACK, tags=REPAIR)
+    world.do("SUSPEND")
+    damage(world)
+    assert check(world, 2) == {}
+
+
+def restarting():
+    restarter = {"type": "OS::Heat::HARestarter", "properties": {"InstanceId": ref("server")}}
+    return hot(STACK["resources"] | {"restarter": restarter}, {"url": {"get_attr": ["restarter", "AlarmUrl"]}})
+
+
+def test_an_alarm_storm_restarts_once_and_the_url_survives(world):
+    world.do("CREATE", restarting())
+    url, net = world.output("url"), world.id("net")
+    for _ in range(20):
+        world.tell("signal", "restarter", {"state": "ALARM"})
+    world.run()
+    assert (world.status, world.cloud.calls["create"]) == ("UPDATE_COMPLETE", 5)
+    assert (world.output("url"), world.id("net")) == (url, net)
+
+
+def test_a_failed_restart_marks_the_rest(world):
+    world.do("CREATE", restarting())
+    world.cloud.faults["create", "server"] = [CloudError("No host", 400)]
+    world.tell("signal", "restarter", None)
+    world.run()
+    assert (world.status, world.version("address").reason) == ("UPDATE_FAILED", "Resource restart aborted")
+    assert world.do("UPDATE", restarting()) == "UPDATE_COMPLETE"
+
+
+def test_a_failed_check_triggers_the_restarter(world):
+    world.do("CREATE", restarting(), tags=["latent:check=1m"])
+    del world.cloud.objects[world.id("server")]
+    assert check(world, 3) == {}
+
+
+def test_a_misspelt_tag_is_refused():
+    assert care(["latent:check=2h", "mine"]).interval == 7200
+    with pytest.raises(ValueError, match="latent:repiar"):
+        care(["latent:repiar"])
