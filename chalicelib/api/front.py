@@ -5,21 +5,17 @@ from __future__ import annotations
 import random
 import re
 import time
-import traceback
 from typing import Any
 
 from chalicelib.api import access, routing
+from chalicelib.api.errors import explain
 from chalicelib.api.guests.access import intercept
 from chalicelib.api.http import ApiError, Request, Response
 from chalicelib.api.routes import ROUTES
-from chalicelib.cloud.errors import CloudError, Unauthorized
 from chalicelib.driver.telemetry import log, metric
 from chalicelib.settings import settings
-from chalicelib.store.items import NewerFormat
 from chalicelib.store.roots import Superseded
-from chalicelib.template.problems import TemplateError
 
-MAX_PROBLEMS = 50
 _GUEST_TOKEN = re.compile(r"lt1[0-9a-f]{108}")
 
 
@@ -46,26 +42,6 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
     headers = {"Content-Type": "application/json", "X-Content-Type-Options": "nosniff", "Cache-Control": "no-store"}
     headers |= {"X-Openstack-Request-Id": f"req-{request.id}", **response.headers}
     return {"statusCode": response.status, "headers": headers, "body": content, "isBase64Encoded": False}
-
-
-def explain(error: Exception, request: Request) -> ApiError:
-    """What to tell the caller about any exception."""
-    if isinstance(error, ApiError):
-        return error
-    if isinstance(error, TemplateError):
-        lines = [str(problem)[:2000] for problem in error.problems[:MAX_PROBLEMS]]
-        if more := len(error.problems) - len(lines):
-            lines.append(f"There are {more} more problems.")
-        kind = error.problems[0].kind
-        return ApiError(403 if kind == "Forbidden" else 400, "\n".join(lines), kind)
-    if isinstance(error, Unauthorized):
-        return ApiError(401, "The request you have made requires authentication.")
-    if isinstance(error, CloudError | NewerFormat):
-        return ApiError(503, str(error), headers={"Retry-After": "2"})
-    # An exception's text may quote a secret, so only its class and its place are logged.
-    trace = "".join(traceback.format_tb(error.__traceback__))
-    log.error("A request failed", request=request.id, error=type(error).__name__, trace=trace)
-    return ApiError(500, f"Latent failed to answer. Its log has the cause, under the request {request.id}.")
 
 
 def _call(route: routing.Route, request: Request) -> Response:

@@ -21,7 +21,7 @@ from chalicelib.driver.telemetry import log
 from chalicelib.engine.model import Wanted
 from chalicelib.resources import registry
 from chalicelib.settings import settings
-from chalicelib.store import roots
+from chalicelib.store import roots, trees
 from chalicelib.store.records import ProjectRecords
 
 KIND = "delegation"
@@ -125,6 +125,9 @@ def _settle(caller: Caller, records: ProjectRecords, note: dict[str, Any]) -> No
     """A failure here blocks nothing: the note stays."""
     try:
         current = roots.wanted(note["root"])
+        # A delete can end just before a second one is stored, and then no driver revokes the second's credential.
+        if current and current.action == "DELETE" and (stack := trees.stack(current.root, current.root)):
+            current = None if stack.deleted else current
         made = [Credential(**note["credential"])] if "credential" in note else delegation.find(caller, note["marker"])
         for credential in made:
             if not current or current.credential.id != credential.id:

@@ -153,8 +153,8 @@ class Request:
             raise ApiError(400, "The request's body must be a JSON object.")
         return body or {}
 
-    def url(self, *segments: object, query: dict[str, Any] | None = None) -> str:
-        path = "".join(f"/{quote(str(segment), safe='')}" for segment in segments)
+    def url(self, *segments: str, query: dict[str, Any] | None = None) -> str:
+        path = "".join(f"/{quote(segment, safe='')}" for segment in segments)
         return f"{self.base}{path}?{urlencode(query, doseq=True)}" if query else f"{self.base}{path}"
 
 

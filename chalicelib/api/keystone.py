@@ -37,7 +37,7 @@ def relay(request: Request) -> Response:
     headers = {name: request.headers[name] for name in _ASKED if name in request.headers}
     if not all(map(_HEADER.fullmatch, headers.values())):
         raise ApiError(400, "A header holds a character that no token has.")
-    query = urlencode({name: request.get(name) for name in ("nocatalog", "allow_expired") if name in request.query})
+    query = urlencode({name: request.get(name) for name in request.query if name in ("nocatalog", "allow_expired")})
     body = request.text if request.method == "POST" else None
     reply = identity.keystone(request.method, f"/{path}?{query}" if query else f"/{path}", headers, body)
     answered = {name: reply.headers[name] for name in _ANSWERED if name in reply.headers}

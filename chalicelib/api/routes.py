@@ -14,6 +14,7 @@ ROUTES = [
     Route("GET", "/", "about:versions", "anyone"),
     *GUEST_ROUTES,
     Route("GET POST DELETE", "/identity/{path*}", "keystone:relay", "anyone"),
+    Route("GET POST", "/v1", "cfn.query:answer", "anyone"),  # Each action says who may call it.
     Route("GET", f"{P}/build_info", "about:build_info", "reader"),
     Route("GET", f"{P}/services", "about:services", "admin"),
     Route("GET", f"{P}/template_versions", "about:template_versions", "reader"),

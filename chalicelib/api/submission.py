@@ -19,7 +19,7 @@ from chalicelib.template.template import Template, parse_template
 MAX_TAGS = 100
 MAX_TIMEOUT_MINS = 525_600
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,254}")
-_KINDS = {str: "text", dict: "a map", list: "a list"}
+_KINDS: dict[type, str] = {str: "text", dict: "a map", list: "a list"}
 
 
 @dataclass

@@ -32,7 +32,7 @@ def vet(request: Request, wanted: Wanted, source: Source, old: Tree | None = Non
     wanted.description, wanted.parameters = tree.root.description, tree.root.parameters
     # A resource keeps the id that a name once gave it, so an image may be gone or renamed by now.
     kept = {key for version in old.versions.values() for key in version.names} if old else set()
-    questions = {key: each for key, each in report.questions.items() if not kept & {key, key.partition("|")[2]}}
+    questions = {key: each for key, each in report.questions.items() if f"{each.kind}|{each.value}" not in kept}
     wanted.answers = answer(request, wanted, questions)
     wrong = [
         dataclasses.replace(

@@ -6,6 +6,7 @@ import click
 
 # Each is the attribute of that name in the module chalicelib.cli.NAME.
 COMMANDS = [
+    "credential",
     "demo",
     "serve",
     "env",

@@ -111,14 +111,27 @@ def log_in(credential: Credential) -> Caller:
     if credential.kind == "token":
         return validate(credential.secret)
     if credential.kind == "trust":
-        user = {"id": settings().trustee_id, "password": settings().trustee_password}
-        identity = {"methods": ["password"], "password": {"user": user}}
-        auth: dict[str, Any] = {"identity": identity, "scope": {"OS-TRUST:trust": {"id": credential.id}}}
+        auth: dict[str, Any] = {"identity": _trustee(), "scope": {"OS-TRUST:trust": {"id": credential.id}}}
     else:
         secret = {"id": credential.id, "secret": credential.secret}
         auth = {"identity": {"methods": ["application_credential"], "application_credential": secret}}
     reply = keystone("POST", "/auth/tokens", body={"auth": auth})
     return _caller(reply.headers.get("X-Subject-Token", ""), _token(reply))
+
+
+def ec2_token(signed: dict[str, Any]) -> str | None:
+    """A token for whoever signed a request with EC2 keys. Newer Keystones answer only a user with the service role."""
+    headers = {}
+    if settings().trustee_id:
+        login = keystone("POST", "/auth/tokens?nocatalog", body={"auth": {"identity": _trustee()}})
+        headers["X-Auth-Token"] = login.headers.get("X-Subject-Token", "")
+    reply = keystone("POST", "/ec2tokens", headers, {"credentials": signed})
+    return reply.headers.get("X-Subject-Token") if reply.status == 200 else None
+
+
+def _trustee() -> dict[str, Any]:
+    user = {"id": settings().trustee_id, "password": settings().trustee_password}
+    return {"methods": ["password"], "password": {"user": user}}
 
 
 def regions(catalog: list[dict[str, Any]]) -> list[str]:

@@ -1,0 +1,1 @@
+"""CloudFormation's query API, over the same operations as the REST API."""

@@ -1,0 +1,44 @@
+"""The Keystone token behind a query.
+
+AWS's clients cannot send X-Auth-Token, so a token may come as their session token. It is then the whole proof, and the
+key and the signature do not matter. EC2 keys work only where Keystone will check a signature for Latent.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+
+from chalicelib.api.http import ApiError, Request
+from chalicelib.cloud import identity
+
+_VERSION_4 = re.compile(r"AWS4-HMAC-SHA256 Credential=([^/]+)/.*Signature=(\w+)")
+
+
+def token_of(request: Request, params: dict[str, str]) -> str:
+    token = request.token or request.headers.get("x-amz-security-token") or params.get("SecurityToken")
+    if token := token or params.get("X-Amz-Security-Token"):
+        return token
+    signed = _VERSION_4.match(request.headers.get("authorization", ""))
+    access, signature = signed.groups() if signed else (params.get("AWSAccessKeyId"), params.get("Signature"))
+    if access and signature and (token := _check(request, params, access, signature)):
+        return token
+    raise ApiError(
+        403,
+        "The request is not signed with keys that this cloud's Keystone confirms to Latent. Most clouds confirm none: "
+        "give a Keystone token as the session token (AWS_SESSION_TOKEN), with any key and secret.",
+    )
+
+
+def _check(request: Request, params: dict[str, str], access: str, signature: str) -> str | None:
+    credentials = {
+        "access": access,
+        "signature": signature,
+        "host": request.headers.get("host", ""),
+        "verb": request.method,
+        "path": request.full_path,
+        "params": {name: value for name, value in params.items() if name != "Signature"},
+        "headers": {name.title(): value for name, value in request.headers.items()},
+        "body_hash": hashlib.sha256(request.text.encode()).hexdigest(),
+    }
+    return identity.ec2_token(credentials)

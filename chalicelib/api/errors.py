@@ -1,0 +1,32 @@
+"""Turn any exception into what its caller is told."""
+
+from __future__ import annotations
+
+import traceback
+
+from chalicelib.api.http import ApiError, Request
+from chalicelib.cloud.errors import CloudError, Unauthorized
+from chalicelib.driver.telemetry import log
+from chalicelib.store.items import NewerFormat
+from chalicelib.template.problems import TemplateError
+
+MAX_PROBLEMS = 50
+
+
+def explain(error: Exception, request: Request) -> ApiError:
+    if isinstance(error, ApiError):
+        return error
+    if isinstance(error, TemplateError):
+        lines = [str(problem)[:2000] for problem in error.problems[:MAX_PROBLEMS]]
+        if more := len(error.problems) - len(lines):
+            lines.append(f"There are {more} more problems.")
+        kind = error.problems[0].kind
+        return ApiError(403 if kind == "Forbidden" else 400, "\n".join(lines), kind)
+    if isinstance(error, Unauthorized):
+        return ApiError(401, "The request you have made requires authentication.")
+    if isinstance(error, CloudError | NewerFormat):
+        return ApiError(503, str(error), headers={"Retry-After": "2"})
+    # An exception's text may quote a secret, so only its class and its place are logged.
+    trace = "".join(traceback.format_tb(error.__traceback__))
+    log.error("A request failed", request=request.id, error=type(error).__name__, trace=trace)
+    return ApiError(500, f"Latent failed to answer. Its log has the cause, under the request {request.id}.")

@@ -1,0 +1,55 @@
+import json
+import time
+import types
+from datetime import UTC, datetime
+
+import pytest
+
+from chalicelib.cloud import errors, identity
+
+
+@pytest.fixture
+def keystone(monkeypatch):
+    state = types.SimpleNamespace(now=time.time(), status=200, life=3600, extra={"project": {"id": "p"}})
+
+    def answer(*args):
+        expires = datetime.fromtimestamp(state.now + state.life, UTC).isoformat()
+        token = {"user": {"id": "u"}, "roles": [{"name": "admin"}], "expires_at": expires, **state.extra}
+        return types.SimpleNamespace(status=state.status, data=json.dumps({"token": token}))
+
+    monkeypatch.setattr(identity, "keystone", answer)
+    monkeypatch.setattr(identity, "time", types.SimpleNamespace(time=lambda: state.now))
+    monkeypatch.setattr(identity, "_cache", {})
+    return state
+
+
+@pytest.mark.parametrize(("life", "trusted"), [(3600, 60), (10, 10)])
+def test_a_token_is_remembered_briefly_and_only_by_its_hash(keystone, life, trusted):
+    keystone.life = life
+    identity.validate("a-token")
+    keystone.status, keystone.now = 404, keystone.now + trusted - 1
+    assert identity.validate("a-token").project == "p"
+    assert "a-token" not in repr(identity._cache)
+    keystone.now += 2
+    with pytest.raises(errors.Unauthorized):
+        identity.validate("a-token")
+
+
+def test_a_failing_keystone_is_not_a_refusal(keystone):
+    keystone.status = 503
+    with pytest.raises(errors.Unavailable):
+        identity.validate("a-token")
+
+
+@pytest.mark.parametrize(
+    ("scope", "is_admin"),
+    [
+        ({"project": {"id": "p"}}, True),
+        ({"system": {"all": True}}, True),
+        ({"project": {"id": "p"}, "is_admin_project": False}, False),
+        ({"domain": {"id": "d"}}, False),
+    ],
+)
+def test_who_is_an_admin(keystone, scope, is_admin):
+    keystone.extra = scope
+    assert identity.validate("a-token").is_admin is is_admin
