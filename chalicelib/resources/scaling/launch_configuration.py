@@ -58,6 +58,9 @@ class LaunchConfiguration(ResourceType):
                 message = f"{what} is missing, this is required when specifying BlockDeviceMappings."
                 yield ("BlockDeviceMappings", index), message
 
+    def runs_locally(self, ctx: Context) -> bool:
+        return not ctx.props["InstanceId"]
+
     def replaces(self, ctx: Context) -> Iterable[str]:
         # A group notices a change by the new reference.
         changed = "metadata" in ctx.data and not same(ctx.data["metadata"], ctx.metadata)
