@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Pending
 
 
 def advance(ctx: Context, **phases: Callable[[], bool]) -> bool:
@@ -18,6 +19,15 @@ def advance(ctx: Context, **phases: Callable[[], bool]) -> bool:
                 return False
             ctx.state.setdefault("finished", []).append(name)
     return True
+
+
+def hurry(ctx: Context) -> None:
+    """The phase is unfinished, but has nothing to wait for."""
+    ctx.state["hurry"] = True
+
+
+def pending(ctx: Context) -> Pending:
+    return Pending(0) if ctx.state.pop("hurry", False) else Pending()
 
 
 def once(ctx: Context, name: str, call: Callable[[], object]) -> bool:

@@ -13,7 +13,7 @@ from chalicelib.resources.nova import api, boot, changes, handover, interfaces, 
 from chalicelib.resources.nova.api import Json
 from chalicelib.resources.nova.base import BaseServer
 from chalicelib.resources.nova.server_rules import entries
-from chalicelib.resources.phases import advance
+from chalicelib.resources.phases import advance, pending
 from chalicelib.resources.schema import Props
 from chalicelib.resources.software import server_side
 from chalicelib.template.problems import Path
@@ -82,7 +82,7 @@ class Instance(BaseServer):
                 ),
                 flavor=lambda: "InstanceType" not in ctx.changed or changes.resize(ctx, new["flavor"]),
             )
-            return self.settled(ctx, api.fetch(ctx)) if done else Pending()
+            return self.settled(ctx, api.fetch(ctx)) if done else pending(ctx)
 
     def delete(self, ctx: Context) -> Result:
         # Nova detaches the volumes as it deletes. Asking first would need a guest that is well enough to let go.
@@ -122,7 +122,7 @@ class Instance(BaseServer):
             server=lambda: handover.reclaim(ctx, self.spec(ctx.props), lambda: self.launch(ctx)),
             attached=lambda: _attach_all(ctx),
         )
-        return self.settled(ctx, api.fetch(ctx)) if done else Pending()
+        return self.settled(ctx, api.fetch(ctx)) if done else pending(ctx)
 
 
 def _attach_all(ctx: Context) -> bool:

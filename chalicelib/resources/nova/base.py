@@ -9,6 +9,7 @@ from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Neighbour, Pending, ResourceType, Result
 from chalicelib.resources.nova import api, boot, handover
 from chalicelib.resources.nova.api import Json
+from chalicelib.resources.phases import pending
 from chalicelib.resources.schema import Props
 from chalicelib.resources.software import server_side
 
@@ -60,7 +61,7 @@ class BaseServer(ResourceType):
 
     def reclaim(self, ctx: Context) -> Result:
         done = handover.reclaim(ctx, self.spec(ctx.props), lambda: self.launch(ctx))
-        return self.settled(ctx, api.fetch(ctx)) if done else Pending()
+        return self.settled(ctx, api.fetch(ctx)) if done else pending(ctx)
 
     def export(self, ctx: Context) -> dict[str, str]:
         return boot.export(ctx)

@@ -15,7 +15,7 @@ from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed, Retry
 from chalicelib.resources.nova import api, floating, ports
 from chalicelib.resources.nova.api import Json
-from chalicelib.resources.phases import asked, forget, once
+from chalicelib.resources.phases import asked, forget, hurry, once
 
 DETACH_AGAIN_AFTER = 30.0  # Nova reports no failure of a detach: the port just stays.
 CACHE_WAIT = 30.0
@@ -142,6 +142,7 @@ def _attach(
 ) -> None:
     if api.busy(api.fetch_sound(ctx)):
         return
+    hurry(ctx)  # Nova answers an attach only once it is made.
     port = entry.get("port") or ports.provide(ctx, index, entry, groups, taken=kept)
     if ctx.state.get("next") != port:
         # Stored before the call, so that the port is known as ours even if the reply is lost.

@@ -22,7 +22,7 @@ from chalicelib.resources.nova import (
 )
 from chalicelib.resources.nova.api import Json
 from chalicelib.resources.nova.base import BaseServer, after_subnets
-from chalicelib.resources.phases import advance, asked
+from chalicelib.resources.phases import advance, asked, pending
 from chalicelib.resources.schema import Props
 from chalicelib.resources.software import server_side
 from chalicelib.template.problems import Path
@@ -99,7 +99,7 @@ class Server(BaseServer):
                 rebuild=lambda: self._rebuild(ctx),
                 password=lambda: "admin_pass" not in ctx.changed or changes.set_password(ctx, new["admin_pass"]),
             )
-            return self.settled(ctx, api.fetch(ctx)) if done else Pending()
+            return self.settled(ctx, api.fetch(ctx)) if done else pending(ctx)
 
     def _rebuild(self, ctx: Context) -> bool:
         fresh = (
