@@ -69,7 +69,7 @@ def _conclude(run: Round) -> None:
                 finding.seen, finding.since, finding.left = earlier.seen + 1, earlier.since, earlier.left
             findings.append(finding)
     health.findings, health.sightings = sorted(findings, key=lambda each: each.path), {}
-    health.checked, health.started = health.started, None
+    health.checks, health.checked, health.started = health.checks + 1, health.started, None
     run.touch(health)
     for finding in health.findings:
         if finding.seen == 1 and finding.kind != "unknown":

@@ -252,6 +252,7 @@ class Finding:
 @dataclass
 class Health:
     id: str = "health"
+    checks: int = 0  # How many have finished.
     checked: float | None = None  # When the last finished check began.
     findings: list[Finding] = field(default_factory=list)
 

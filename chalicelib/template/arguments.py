@@ -9,7 +9,7 @@ from typing import Any
 from chalicelib.template.constraints import CLOUD_CONSTRAINTS
 from chalicelib.template.parameters import Parameter
 from chalicelib.template.plain import plain
-from chalicelib.template.problems import Problem, suggest
+from chalicelib.template.problems import Problem, late, suggest
 from chalicelib.template.scope import StackIdentity
 from chalicelib.template.template import Template
 from chalicelib.template.unknown import UNKNOWN, has_unknown
@@ -48,7 +48,7 @@ class Arguments:
         for count, name in enumerate(name for name in given if name not in template.parameters):
             hint = suggest(name, template.parameters) if count < 50 else None
             if nested:
-                self.problems.append(Problem(f"Unknown Property {name}", file=template.name, hint=hint))
+                self.problems.append(Problem(f"Unknown Property {name}", file=template.name, hint=hint, late=True))
             else:
                 message = f"The Parameter ({name}) was not defined in template."
                 self.problems.append(Problem(message, hint=hint, kind="UnknownUserParameter"))
@@ -96,7 +96,7 @@ class Arguments:
                 self.custom_constraints += ((parameter.name, constraint.rule, item) for item in known)
 
     def _report(self, name: str, message: str, kind: str = "StackValidationFailed") -> None:
-        self.problems.append(self._template.problem(("parameters", name), message, kind=kind))
+        self.problems += late([self._template.problem(("parameters", name), message, kind=kind)])
 
 
 def _from_property(parameter: Parameter, value: Any) -> Any:

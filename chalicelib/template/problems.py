@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 Path = tuple[str | int, ...]
 
@@ -18,6 +18,7 @@ class Problem:
     column: int | None = None
     hint: str | None = None
     kind: str = "StackValidationFailed"  # The `error.type` that Heat answers with.
+    late: bool = False  # Heat's /validate lets it pass, so ours only warns. A create refuses it.
 
     def __str__(self) -> str:
         text = f"{dotted(self.path)}: {self.message}" if self.path else self.message
@@ -43,6 +44,10 @@ def at_most(problems: Iterable[Problem], limit: int = 100) -> list[Problem]:
     if len(distinct) <= limit:
         return distinct
     return [*distinct[:limit], Problem(f"There are {len(distinct) - limit} more problems.")]
+
+
+def late(problems: Iterable[Problem]) -> list[Problem]:
+    return [replace(each, late=True) for each in problems]
 
 
 def dotted(path: Path) -> str:

@@ -42,7 +42,10 @@ def test_a_preview_names_each_replacement_its_cause_and_what_follows(world):
     world.do("CREATE", template("1"))
     changes = {each.version.name: each for each in world.preview(template("2")).changes}
     assert {name: each.kind for name, each in changes.items()} == {
-        "net": "replaced", "port": "replaced", "server": "updated", "same": "unchanged"
+        "net": "replaced",
+        "port": "replaced",
+        "server": "updated",
+        "same": "unchanged",
     }
     assert (changes["net"].differences, changes["net"].forced_by) == ({"size": ("1", "2")}, ["size"])
     assert (changes["port"].differences, changes["port"].follows) == ({"on": (world.id("net"), UNKNOWN)}, ["net"])

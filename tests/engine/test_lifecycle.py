@@ -125,3 +125,12 @@ def test_the_rollback_of_an_adopt_deletes_nothing(world):
     exported = {"resources": {"a": {"resource_id": "theirs"}}}
     assert world.do("ADOPT", PAIR, adopt=exported, disable_rollback=False) == "ROLLBACK_COMPLETE"
     assert list(world.cloud.objects) == ["theirs"]
+
+
+def test_a_nested_stack_that_was_deleted_alone_comes_back_with_an_update(world):
+    world.do("CREATE", *NESTED)
+    world.send(Message("delete_nested", body=world.id("inner")))
+    world.run()
+    assert (len(world.cloud.objects), len(world.load().stacks)) == (1, 1)
+    assert world.do("UPDATE", *NESTED) == "UPDATE_COMPLETE"
+    assert len(world.cloud.objects) == 3
