@@ -52,4 +52,5 @@ class Signer:
 
 
 def without_tokens(text: str, mask: str) -> str:
-    return _TOKEN.sub(mask, text)
+    """Swift's temporary URLs are guests' tokens too."""
+    return re.sub(r"(?<=temp_url_sig=)[^&\s]+", mask, _TOKEN.sub(mask, text))

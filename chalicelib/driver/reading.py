@@ -40,7 +40,9 @@ def outputs(
         try:
             value = reader.output(stack, key)
         except TemplateError as error:
-            return shown | {"output_value": None, "output_error": masking.reason(tree, stack, str(error))}
+            # Clients compare this text whole. Validation's warnings and `latent lint` give the line.
+            text = "; ".join(each.message for each in error.problems)
+            return shown | {"output_value": None, "output_error": masking.reason(tree, stack, text)}
         return shown | {"output_value": None if has_unknown(value) else value}
 
     chosen = [key for key in (defined if keys is None else keys) if key in defined]

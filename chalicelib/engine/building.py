@@ -88,6 +88,11 @@ def _abandon_dry(run: Round, stack: Stack, name: str) -> None:
             child.status = "FAILED"
 
 
+def _within(problem: Problem, here: Path) -> bool:
+    """CloudFormation writes its sections' names with a capital."""
+    return bool(problem.path) and (str(problem.path[0]).lower(), *problem.path[1:2]) == here
+
+
 def _blame(run: Round, stack: Stack, name: str, error: Failed | TemplateError) -> None:
     """A resource that could not even begin fails like one that did."""
     here = ("resources", name)
@@ -95,7 +100,7 @@ def _blame(run: Round, stack: Stack, name: str, error: Failed | TemplateError) -
         failure = Failure(error.kind, "", str(error))
     else:
         inner = [
-            dataclasses.replace(each, path=each.path[2:]) if each.path[:2] == here else each for each in error.problems
+            dataclasses.replace(each, path=each.path[2:]) if _within(each, here) else each for each in error.problems
         ]
         first = dataclasses.replace(inner[0], path=())
         failure = Failure(first.kind, dotted(inner[0].path), "\n".join(map(str, [first, *inner[1:]])))
@@ -104,7 +109,10 @@ def _blame(run: Round, stack: Stack, name: str, error: Failed | TemplateError) -
         with contextlib.suppress(Failed, TemplateError):
             definition = blueprints.blueprint(run.tree, stack).resources[name]
             version = converging.fresh_version(run, stack, targets.identify(run, stack, definition, ()))
-    if version and not version.step:
+    refused = failure.kind in ("ResourceActionRestricted", "StackProtected")
+    if version and refused:  # Nothing was done to it, so its status stands.
+        actions.note(run, version, failure.message, "UPDATE", "FAILED")
+    if version and not (version.step or refused):
         version.run = stack.run
         begun = "ADOPT" if stack.action == "ADOPT" else "CREATE"
         actions.blame(run, stack, version, "UPDATE" if version.made else begun, failure)
@@ -133,7 +141,7 @@ def report(run: Round, stack: Stack, error: Failed | TemplateError, here: Path =
     for problem in error.problems if isinstance(error, TemplateError) else [Problem(str(error), kind=error.kind)]:
         if template and not problem.path and not problem.line:
             problem = template.problem(here, problem.message, problem.hint, problem.kind)
-        elif here and problem.path[:2] != here:  # It lies in the template that this resource nests.
+        elif here and not _within(problem, here):  # It lies in the template that this resource nests.
             problem = dataclasses.replace(problem, path=(*here, *problem.path))
         message, hint = masking.mask(run.tree, stack, [problem.message, problem.hint])
         problem = dataclasses.replace(problem, path=(*above, *problem.path), message=message, hint=hint)

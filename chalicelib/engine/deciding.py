@@ -101,7 +101,8 @@ def check_allowed(run: Round, stack: Stack, decision: Decision) -> None:
     if action == "replace":
         check_unprotected(run, f"It would be replaced, because {decision.why}")
         root, holds_data = run.tree.root, registry.get(version.impl).holds_data
-        if root and root.repair and root.busy and holds_data and REPAIR_DATA not in run.tree.wanted.tags:
+        follows = root and root.busy and root.repair and version.id not in root.repair
+        if follows and holds_data and REPAIR_DATA not in run.tree.wanted.tags:
             message = f"It holds data, and would be replaced because {decision.why}. The tag {REPAIR_DATA} allows that."
             raise Failed(message, "StackProtected")
 

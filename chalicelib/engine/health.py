@@ -127,13 +127,14 @@ def _may_repair(run: Round, root: Stack, finding: Finding, policy: Care) -> bool
         replaces = any(not kind.properties[name].update for name in finding.actual if name in kind.properties)
     else:
         replaces = not _revives(run, version, finding)
+    lost = finding.kind == "missing" and kind.expendable
     if version.external:
         _leave(run, finding, "it is an external resource")
     elif root.source != root.good_source:
         _leave(run, finding, "the stack's last update failed, and a repair would carry it on")
     elif replaces and policy.protected:
         _leave(run, finding, f"that would replace it, and the stack has the tag {PROTECTED}")
-    elif replaces and kind.holds_data and not (policy.repair_data or _has_restarter(run.tree, version.id)):
+    elif replaces and kind.holds_data and not (policy.repair_data or lost or _has_restarter(run.tree, version.id)):
         _leave(run, finding, f"that would replace it, and it holds data. The tag {REPAIR_DATA} allows it")
     else:
         return True

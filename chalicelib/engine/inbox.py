@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 
-from chalicelib.engine import actions, health, hooks, signals, snapshots
+from chalicelib.engine import actions, health, hooks, signals, snapshots, stacks
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import COMPLETE, FAILED, IN_PROGRESS, Answer, Batch, Message, Task, Version
 from chalicelib.engine.tree import StoreUnavailable
@@ -25,6 +25,9 @@ def take(run: Round, message: Message) -> None:
         _late(run, message)
     elif version:
         _address(run, version, message)
+    elif message.kind == "delete_nested":
+        if stack := tree.stacks.get(message.body):
+            stacks.delete_nested(run, stack)
     elif message.kind == "check":
         health.request(run, scheduled=message.body["scheduled"])
     elif message.kind == "delete_snapshot":

@@ -296,11 +296,23 @@ class Message:
     # unset_hook:       version, body (the hook's name)
     # mark:             version, body ({"unhealthy": bool, "reason": str})
     # delete_snapshot:  body (its id)
+    # delete_nested:    body (the stack's id)
     # check:            body ({"scheduled": bool})
     # outcomes:         batch, outcomes; a task with none was not started
     # lost:             batch; its worker died
     # claimed:          batch, body (when its worker's time is up)
-    kind: Literal["nudge", "signal", "unset_hook", "mark", "delete_snapshot", "check", "outcomes", "lost", "claimed"]
+    kind: Literal[
+        "nudge",
+        "signal",
+        "unset_hook",
+        "mark",
+        "delete_snapshot",
+        "delete_nested",
+        "check",
+        "outcomes",
+        "lost",
+        "claimed",
+    ]
     id: str = ""  # The store sets this. Messages are taken in its order.
     version: str = ""
     body: Any = None

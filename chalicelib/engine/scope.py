@@ -255,4 +255,9 @@ class _Nested:
         return blueprints.template(self._tree, self._stack).output_names
 
     def output(self, name: str) -> Any:
-        return self._reader.output(self._stack, name)
+        try:
+            return self._reader.output(self._stack, name)
+        except TemplateError as error:
+            first = error.problems[0]
+            message = f"Error in {self._stack.owner_name} output {name}: {first.message}"
+            raise TemplateError(Problem(message, hint=first.hint, late=True)) from None

@@ -39,7 +39,7 @@ def take_request(run: Round) -> None:
         if not root.busy:
             operations.start(run, root, wanted.action, deadline)
         root.rollback = False
-        operations.fail(run, root, Failure("", "", "cancelled"), f"Stack {root.action} cancelled", grace=0)
+        operations.fail(run, root, Failure("", "", "cancelled"), f"Stack {root.action} cancelled")
         return
     saved = tree.snapshots.get(wanted.snapshot) if wanted.action == "RESTORE" else None
     if wanted.action == "ROLLBACK":
@@ -147,6 +147,16 @@ def _delete(run: Round, stack: Stack) -> None:
             run.errands[REVOKE] = None
             return
     _end(run, stack, progress.failure)
+    owner = tree.versions.get(stack.owner)
+    if owner and progress.done and not owner.step:  # It was deleted alone. The next update makes it again.
+        run.remove(stack)
+
+
+def delete_nested(run: Round, stack: Stack) -> None:
+    """Only while nothing else is changing it."""
+    owner = run.tree.versions[stack.owner]
+    if not (owner.step or any(each.busy for each in run.tree.lineage(stack))):
+        operations.start(run, stack, "DELETE", run.now + run.tree.wanted.timeout)
 
 
 def _time_out(run: Round, stack: Stack) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chalicelib.engine import actions, blueprints
@@ -107,12 +107,19 @@ def _fill(run: Round, reader: Reader, stack: Stack, target: Target) -> None:
     here = ("resources", definition.name)
 
     def problems(section: str, complaints: Iterable[Complaint]) -> list[Problem]:
-        return [template.problem((*here, section, *each.path), each.message, each.hint) for each in complaints]
+        return [
+            replace(template.problem((*here, section, *each.path), each.message, each.hint), late=each.of_value)
+            for each in complaints
+        ]
 
     props, complaints = normalise(
         kind.properties, reader.resolve(stack, definition.properties), extras=kind.any_properties
     )
     found = problems("properties", complaints or [Complaint(path, text) for path, text in kind.validate(props)])
+    present = blueprints.blueprint(run.tree, stack).resources
+    for path, name in kind.named_resources(props):
+        if isinstance(name, str) and name not in present:
+            found += problems("properties", [Complaint(path, f"{name} is not in the stack", suggest(name, present))])
     if definition.update_policy is not None and (kind.update_policy or not kind.any_properties):
         target.update_policy, complaints = normalise(
             kind.update_policy, reader.resolve(stack, definition.update_policy)

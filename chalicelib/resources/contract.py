@@ -123,6 +123,7 @@ class ResourceType:
     predictable: ClassVar[bool] = False  # Its attributes follow from its properties alone, so a dry run knows them.
     unattended: ClassVar[bool] = False  # It starts work long after the request, and so needs a lasting credential.
     holds_data: ClassVar[bool] = False  # Replacing it loses something.
+    expendable: ClassVar[bool] = False  # Even so, a repair may make a new one once the old is gone.
     takes_signals: ClassVar[bool] = False
     clears_links: ClassVar[bool] = False  # Deleting it clears the signals of what it links to.
     watches_metadata: ClassVar[bool] = False  # A changed `metadata` section calls `update`.
@@ -132,6 +133,10 @@ class ResourceType:
 
     def validate(self, props: Props) -> Iterable[tuple[Path, str]]:
         """Rules that span properties: the path below `properties`, and what is wrong there."""
+        return ()
+
+    def named_resources(self, props: Props) -> Iterable[tuple[Path, str]]:
+        """Values that must be names of resources in the same stack, each with its path."""
         return ()
 
     def runs_locally(self, ctx: Context) -> bool:

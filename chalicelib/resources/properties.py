@@ -19,6 +19,7 @@ class Complaint:
     path: Path
     message: str
     hint: str | None = None
+    of_value: bool = True  # As opposed to which properties are given.
 
 
 def normalise(schema: Mapping[str, Property], given: Any, *, extras: bool = False) -> tuple[Props, list[Complaint]]:
@@ -86,7 +87,7 @@ def _map(
                 found[str(name)] = plain(value)
             else:
                 current = [known for known, each in schema.items() if not each.renamed]
-                complaints.append(Complaint((*path, name), f"Unknown Property {name}", suggest(name, current)))
+                complaints.append(Complaint((*path, name), f"Unknown Property {name}", suggest(name, current), False))
             continue
         target = rule.renamed or name
         rule = schema[target]
@@ -106,7 +107,7 @@ def _map(
         if rule.default is not None:
             found[name] = _value(rule, rule.default, (*path, name), complaints)
         elif rule.required:
-            complaints.append(Complaint(path, f"Property {name} not assigned", f"Add {name}: it is required."))
+            complaints.append(Complaint(path, f"Property {name} not assigned", f"Add {name}: it is required.", False))
     return found
 
 

@@ -12,7 +12,7 @@ from chalicelib.template.evaluator import Evaluator, Facts, Truth
 from chalicelib.template.expressions import CHOICES, Call, calls_in
 from chalicelib.template.ordering import in_order
 from chalicelib.template.patterns import one_allowance
-from chalicelib.template.problems import Path, Problem, TemplateError, at_most, suggest
+from chalicelib.template.problems import Path, Problem, TemplateError, at_most, late, suggest
 from chalicelib.template.scope import FacadePart, Scope, StackIdentity, UnknownScope
 from chalicelib.template.sections import OutputSource, ResourceSource
 from chalicelib.template.template import Template
@@ -253,7 +253,8 @@ class _Binder:
         try:
             name = self._evaluator.target(call)
         except TemplateError as error:
-            (self.warnings if lenient else self.problems).extend(error.problems)
+            found = late(error.problems) if call.behaviour == "get_param" else error.problems
+            (self.warnings if lenient else self.problems).extend(found)
             return {}
         if name is UNKNOWN and call.behaviour in ("get_resource", *_ATTRIBUTES):
             naming = call.args if call.behaviour == "get_resource" else call.args[0]

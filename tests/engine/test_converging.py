@@ -219,11 +219,13 @@ def test_a_delete_interrupts_a_create(world):
     assert (world.status, world.cloud.objects) == ("DELETE_COMPLETE", {})
 
 
-def test_cancel_fails_the_operation_at_once(world):
+def test_cancel_fails_the_stack_at_once_and_running_work_after_a_grace(world):
     world.request("CREATE", hot({"a": thing(polls=1000)}), disable_rollback=False)
     world.run(seconds=3)
     world.request("CREATE", cancel=True)
     world.run(seconds=1)
+    assert (world.status, world.version("a").status) == ("CREATE_FAILED", "IN_PROGRESS")
+    world.run(seconds=300)
     assert (world.status, world.version("a").status) == ("CREATE_FAILED", "FAILED")
 
 
