@@ -253,7 +253,7 @@ class _Binder:
         try:
             name = self._evaluator.target(call)
         except TemplateError as error:
-            found = late(error.problems) if call.behaviour == "get_param" else error.problems
+            found = late(error.problems) if call.behaviour == "get_param" and not lenient else error.problems
             (self.warnings if lenient else self.problems).extend(found)
             return {}
         if name is UNKNOWN and call.behaviour in ("get_resource", *_ATTRIBUTES):
