@@ -35,8 +35,10 @@ def own(version: Version) -> dict[str, Any]:
 
 
 def masked(config: dict[str, Any]) -> dict[str, Any]:
+    from chalicelib.engine.scope import hide_guest_secrets  # A guest's poll does without the engine.
+
     inputs = [{**each, "value": MASK} if each["name"] in _SECRET_INPUTS else each for each in config["inputs"]]
-    return {**config, "inputs": inputs}
+    return dict(hide_guest_secrets({**config, "inputs": inputs}))
 
 
 def _masked_section(section: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import BadSignal, Done, Pending, ResourceType, Result, Signalled
-from chalicelib.resources.schema import Attribute, string
+from chalicelib.resources.schema import Attribute, Props, string
 from chalicelib.resources.signals import places, swift, urls, zaqar
 
 NAME = "signal"  # Of the object or the queue in a handle's mailbox.
@@ -35,7 +35,7 @@ class BaseHandle(ResourceType):
     local = True
     takes_signals = True
 
-    def transport(self, ctx: Context) -> str:
+    def transport(self, props: Props) -> str:
         raise NotImplementedError
 
     def offer(self, ctx: Context) -> dict[str, Any]:
@@ -46,10 +46,10 @@ class BaseHandle(ResourceType):
         return admit(received, body)
 
     def runs_locally(self, ctx: Context) -> bool:
-        return self.transport(ctx) not in (*places.SWIFT, *places.ZAQAR)
+        return self.transport(ctx.props) not in (*places.SWIFT, *places.ZAQAR)
 
     def create(self, ctx: Context) -> Result:
-        if not places.open_mailbox(ctx, self.transport(ctx), history=True):
+        if not places.open_mailbox(ctx, self.transport(ctx.props), history=True):
             return Pending(0)
         ctx.id = ctx.id or urls.user_id(ctx.guest.grant)
         return Done(self.offer(ctx))
@@ -97,8 +97,8 @@ class Handle(BaseHandle):
         "signal": Attribute("With other transports, JSON with their URL or login.", fixed=True, guest_secret=True),
     }
 
-    def transport(self, ctx: Context) -> str:
-        return str(ctx.props["signal_transport"])
+    def transport(self, props: Props) -> str:
+        return str(props["signal_transport"])
 
     def offer(self, ctx: Context) -> dict[str, Any]:
         if ctx.data["transport"] != "TOKEN_SIGNAL":
@@ -135,7 +135,7 @@ class SwiftHandle(BaseHandle):
         "curl_cli": Attribute("A command that sends a signal.", fixed=True, guest_secret=True),
     }
 
-    def transport(self, ctx: Context) -> str:
+    def transport(self, props: Props) -> str:
         return "TEMP_URL_SIGNAL"
 
     def offer(self, ctx: Context) -> dict[str, Any]:
@@ -151,7 +151,7 @@ class CfnHandle(BaseHandle):
 
     name = "AWS::CloudFormation::WaitConditionHandle"
 
-    def transport(self, ctx: Context) -> str:
+    def transport(self, props: Props) -> str:
         return "CFN_SIGNAL"
 
     def reference(self, ctx: Context) -> Any:

@@ -7,6 +7,10 @@ INDEX = {
     "OS::Heat::SoftwareComponent": "configs:SoftwareComponent",
     "OS::Heat::SoftwareConfig": "configs:SoftwareConfig",
     "OS::Heat::SoftwareDeployment": "deployment:SoftwareDeployment",
+    "OS::Heat::SoftwareDeploymentGroup": "groups:SoftwareDeploymentGroup",
+    "OS::Heat::SoftwareDeployments": "groups:SoftwareDeployments",
     "OS::Heat::StructuredConfig": "configs:StructuredConfig",
     "OS::Heat::StructuredDeployment": "deployment:StructuredDeployment",
+    "OS::Heat::StructuredDeploymentGroup": "groups:StructuredDeploymentGroup",
+    "OS::Heat::StructuredDeployments": "groups:StructuredDeployments",
 }

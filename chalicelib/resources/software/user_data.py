@@ -18,7 +18,9 @@ _SAVED = "x-cfninitdata"
 _FOLDERS = ("/var/lib/heat-cfntools", "/var/lib/cloud/data")
 
 
-def for_cfn_tools(script: str, metadata: Mapping[str, Any], endpoint: str, user: str | None = None) -> str:
+def for_cfn_tools(
+    script: str, metadata: Mapping[str, Any], endpoint: str, user: str | None, *, run: bool = True
+) -> str:
     url = urlsplit(endpoint)
     boto = {
         "is_secure": int(url.scheme == "https"),
@@ -31,7 +33,7 @@ def for_cfn_tools(script: str, metadata: Mapping[str, Any], endpoint: str, user:
             *_opening(user),
             Part(script, "cfn-userdata", _SAVED),
             # cloud-init runs scripts in the order of their names, and Heat's has this one.
-            Part(_boot_file("run-user-data"), "loguserdata.py", "x-shellscript"),
+            *([Part(_boot_file("run-user-data"), "loguserdata.py", "x-shellscript")] if run else []),
             *_metadata(metadata),
             Part(f"{endpoint}/v1/", "cfn-metadata-server", _SAVED),
             Part("[Boto]\n" + "".join(f"{key} = {value}\n" for key, value in boto.items()), "cfn-boto-cfg", _SAVED),

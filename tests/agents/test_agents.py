@@ -1,0 +1,100 @@
+import json
+import os
+import shlex
+
+import pytest
+
+from tests.support.guest import attributes, hot, ref
+from tests.support.waiting import until
+
+SCRIPT = {
+    "group": "script",
+    "inputs": [{"name": "who"}],
+    "outputs": [{"name": "greeting"}],
+    "config": '#!/bin/sh\necho ran >>"$HOME/runs"\nprintf "hello $who" >"$heat_outputs_path.greeting"\nexit $code',
+}
+zaqar = [pytest.mark.real, pytest.mark.skipif("LATENT_STACK_DOMAIN" not in os.environ, reason="needs a stack domain")]
+
+
+def deploying(poll, signal, **values):
+    deploy = {"server": ref("server"), "config": ref("config"), "signal_transport": signal, "input_values": values}
+    return hot(
+        {"greeting": {"get_attr": ["deploy", "greeting"]}},
+        server=("DeployedServer", {"software_config_transport": poll}),
+        config=("SoftwareConfig", SCRIPT),
+        deploy=("SoftwareDeployment", deploy),
+    )
+
+
+def next_metadata(machine, settings, action):
+    def offered():
+        metadata = machine.collect(settings)
+        return f'"{action}"' in json.dumps(metadata["deployments"]) and metadata
+
+    return until(offered)
+
+
+@pytest.mark.parametrize(
+    ("poll", "signal"),
+    [("POLL_SERVER_CFN", "CFN_SIGNAL"), ("POLL_SERVER_HEAT", "HEAT_SIGNAL"), ("POLL_TEMP_URL", "TEMP_URL_SIGNAL")],
+)
+def test_a_script_runs_and_its_output_becomes_the_stacks(heat, machine, poll, signal):
+    stack = heat.create(deploying(poll, signal, who="wörld", code=0), wait=False)
+    settings = attributes(heat, stack, "server")["os_collect_config"]
+    metadata = next_metadata(machine, settings, "CREATE")
+    machine.apply(metadata)
+    heat.wait(stack, "CREATE_COMPLETE")
+    assert heat.outputs(stack) == {"greeting": "hello wörld"}
+    machine.apply(machine.collect(settings))
+    assert (machine.folder / "runs").read_text() == "ran\n"
+
+    heat.update(stack, deploying(poll, signal, who="you", code=3), wait=False)
+    machine.apply(next_metadata(machine, settings, "UPDATE"))
+    assert "non-zero status code: 3" in heat.wait(stack, "UPDATE_FAILED")["stack_status_reason"]
+
+
+@pytest.mark.parametrize("poll", [pytest.param("ZAQAR_MESSAGE", marks=zaqar)])
+def test_the_zaqar_collector(heat, machine, poll):
+    stack = heat.create(deploying(poll, "CFN_SIGNAL", who="queue", code=0), wait=False)
+    settings = attributes(heat, stack, "server")["os_collect_config"]
+    heat.wait_resource(stack, "deploy", "CREATE_IN_PROGRESS")
+
+    def offered():
+        try:
+            metadata = machine.collect(settings)
+        except AssertionError:  # The queue is empty.
+            return None
+        return metadata["deployments"] and metadata
+
+    machine.apply(until(offered))
+    heat.wait(stack, "CREATE_COMPLETE")
+    assert heat.outputs(stack) == {"greeting": "hello queue"}
+
+
+@pytest.mark.parametrize(
+    ("handle", "condition"), [("WaitConditionHandle", "WaitCondition"), ("SwiftSignalHandle", "SwiftSignal")]
+)
+def test_curl_cli(heat, machine, handle, condition):
+    wait = {"handle": ref("handle"), "timeout": 100, "count": 2}
+    stack = heat.create(
+        hot({"data": {"get_attr": ["wait", "data"]}}, handle=(handle, {}), wait=(condition, wait)), wait=False
+    )
+    command = attributes(heat, stack, "handle")["curl_cli"]
+    machine.run("sh", "-c", f"{command}\n{command} --data-binary {shlex.quote(json.dumps({'data': 'up'}))}")
+    heat.wait(stack, "CREATE_COMPLETE")
+    assert json.loads(heat.outputs(stack)["data"]) == {"1": None, "2": "up"}
+
+
+@pytest.mark.parametrize(("code", "status"), [("0", "CREATE_COMPLETE"), ("1", "CREATE_FAILED")])
+def test_cfn_signal(heat, machine, code, status):
+    template = hot(
+        {"url": ref("handle"), "data": {"get_attr": ["wait", "Data"]}},
+        handle={"type": "AWS::CloudFormation::WaitConditionHandle"},
+        wait={"type": "AWS::CloudFormation::WaitCondition", "properties": {"Handle": ref("handle"), "Timeout": 100}},
+    )
+    stack = heat.create(template, wait=False)
+    heat.wait_resource(stack, "wait", "CREATE_IN_PROGRESS")
+    url = heat.get(f"{stack.path}/outputs/url")["output"]["output_value"]
+    machine.cfn_signal("web-1", "--exit-code", code, "--data", "port 80", url)
+    heat.wait(stack, status)
+    assert heat.outputs(stack)["data"] == '{"web-1": "port 80"}'
