@@ -74,6 +74,17 @@ def test_a_server_that_fails_to_build_says_why_and_leaves_no_port(heat, unbuilda
     assert heat.cloud.compute.get(f"/servers/{ids['server']}").status_code == 404
 
 
+@pytest.mark.simulated
+def test_an_instance_that_fails_to_build_is_not_left_behind(heat):
+    heat.server.control("POST", "fail_build", {"name_regex": "doomed"})
+    instance = resource("AWS::EC2::Instance", ImageId="cirros", InstanceType="m1.tiny")
+    stack = heat.create(
+        {"heat_template_version": "2021-04-16", "resources": {"doomed": instance}}, expect="CREATE_FAILED"
+    )
+    assert "No valid host" in heat.show(stack)["stack_status_reason"]
+    assert heat.cloud.compute.get(f"/servers/{heat.ids(stack)['doomed']}").status_code == 404
+
+
 HOLDERS = {
     "port": template(
         {"networks": [{"port": ref("port")}]},

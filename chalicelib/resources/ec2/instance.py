@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from chalicelib.cloud.errors import Conflict
 from chalicelib.resources.cinder import attaching
 from chalicelib.resources.context import Context
-from chalicelib.resources.contract import Done, Failed, Neighbour, Pending, Result
+from chalicelib.resources.contract import Done, Failed, Neighbour, Pending, Result, Retry
 from chalicelib.resources.ec2 import instance_schema
 from chalicelib.resources.nova import api, boot, changes, handover, interfaces, server_attributes
 from chalicelib.resources.nova.api import Json
@@ -85,8 +86,7 @@ class Instance(BaseServer):
             return self.settled(ctx, api.fetch(ctx)) if done else pending(ctx)
 
     def delete(self, ctx: Context) -> Result:
-        # Nova detaches the volumes as it deletes. Asking first would need a guest that is well enough to let go.
-        if not advance(ctx, server=lambda: boot.remove(ctx), volumes=lambda: not ctx.id or _detach_all(ctx)):
+        if not advance(ctx, volumes=lambda: not ctx.id or _offer_volumes(ctx), server=lambda: boot.remove(ctx)):
             return Pending()
         if ctx.data:  # A twin has none.
             server_side.retire(ctx)
@@ -129,6 +129,14 @@ def _attach_all(ctx: Context) -> bool:
     """Side by side: each is asked for before any is waited for."""
     results = [attaching.attach(ctx, str(ctx.id), each["VolumeId"], each["Device"]) for each in ctx.props["Volumes"]]
     return all(results)
+
+
+def _offer_volumes(ctx: Context) -> bool:
+    """Detach them cleanly if the server is well enough for that. If not, deleting it frees them."""
+    try:
+        return _detach_all(ctx)
+    except (Retry, Conflict):
+        return True
 
 
 def _detach_all(ctx: Context) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Neighbour, Pending, ResourceType, Result
-from chalicelib.resources.nova import api, boot, handover
+from chalicelib.resources.nova import api, boot, changes, handover
 from chalicelib.resources.nova.api import Json
 from chalicelib.resources.phases import pending
 from chalicelib.resources.schema import Props
@@ -17,6 +17,7 @@ from chalicelib.resources.software import server_side
 class BaseServer(ResourceType):
     service = "compute"
     holds_data = True
+    expendable = True
     watches_metadata = True
 
     def spec(self, props: Props) -> Props:
@@ -55,6 +56,9 @@ class BaseServer(ResourceType):
         if api.status(server) not in ("ACTIVE", "VERIFY_RESIZE") and not api.busy(server):
             raise Failed(f"'status': expected 'ACTIVE', got '{api.status(server)}'")
         return Done(self.describe(ctx, server))
+
+    def revive(self, ctx: Context) -> Result:
+        return Done(self.read(ctx)) if changes.revive(ctx) else Pending()
 
     def release(self, ctx: Context) -> Result:
         return Done() if handover.release(ctx, self.spec(ctx.props)) else Pending()

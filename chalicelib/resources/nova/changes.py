@@ -12,6 +12,15 @@ from chalicelib.resources.nova import api, boot
 from chalicelib.resources.phases import asked, forget, once
 from chalicelib.resources.schema import Props
 
+_REMEDIES = {
+    "ERROR": ("reboot", {"type": "HARD"}),
+    "PAUSED": ("unpause", None),
+    "SHELVED": ("unshelve", None),
+    "SHELVED_OFFLOADED": ("unshelve", None),
+    "SHUTOFF": ("os-start", None),
+    "SUSPENDED": ("resume", None),
+}
+
 
 def ready(ctx: Context) -> bool:
     """Wait for whatever the server is doing. One that an earlier update broke, and is still broken, is replaced."""
@@ -111,6 +120,18 @@ def suspend(ctx: Context) -> bool:
 
 def resume(ctx: Context) -> bool:
     return _power(ctx, "resume", start="SUSPENDED", ends=("ACTIVE", "SHUTOFF"))
+
+
+def revive(ctx: Context) -> bool:
+    server = api.fetch(ctx)
+    if api.busy(server):
+        return False
+    if api.status(server) == "ACTIVE":
+        return True
+    remedy = _REMEDIES.get(api.status(server))
+    if remedy and once(ctx, "revive", lambda: api.act(ctx, *remedy)):
+        return False
+    raise Failed(f"Cannot start server {server['name']}: it is {api.status(server)}", "ResourceUnknownStatus")
 
 
 def _power(ctx: Context, action: str, start: str, ends: tuple[str, ...]) -> bool:

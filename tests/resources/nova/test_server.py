@@ -1,7 +1,11 @@
 """A server's steps beyond the shared contract."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from chalicelib.cloud.client import Cloud
+from chalicelib.resources.nova.boot import built
 from tests.resources.cases.neutron import GROUP, NET, PORT, SUBNET
 from tests.resources.cases.nova import ROOT, SMALL
 from tests.resources.harness import Need, StepFailed, unique
@@ -94,12 +98,15 @@ def test_a_server_gives_up_its_root_volume_by_going_and_comes_back_from_it(bench
     assert bench.need(ROOT).attribute("attachments_list", 0, "server_id") == server.id
 
 
-def test_suspend_snapshot_and_restore(bench):
+def test_suspend_revive_snapshot_and_restore(bench):
     server = boot(bench, [{"allocate_network": "none"}], user_data="one", user_data_update_policy="REBUILD")
     server.run("suspend")
     with pytest.raises(StepFailed, match="SUSPENDED"):
         server.run("check")
     server.run("resume")
+    bench.cloud.post("compute", f"/servers/{server.id}/action", {"os-stop": None})
+    server.run("revive")
+    assert server.attribute("show", "status") == "ACTIVE"
 
     server.run("snapshot", crash=True)
     saved = server.stored["data"]["snapshot"]
@@ -119,6 +126,20 @@ def test_the_snapshot_of_a_server_on_a_volume_is_deleted_with_its_volume_snapsho
     assert len(list(bench.cloud.list("block_storage", "/snapshots", "snapshots", query))) == 1
     server.run("delete_snapshot", given=server.stored["data"]["snapshot"])
     assert list(bench.cloud.list("block_storage", "/snapshots", "snapshots", query)) == []
+
+
+def test_among_many_peers_a_server_is_polled_by_the_shared_listing():
+    building = [{"id": str(number)} for number in range(10)]
+    requests = []
+
+    class Counting(Cloud):
+        def get(self, service, path, **options):
+            requests.append(path)
+            return {"servers": building}
+
+    cloud = Counting(connection=None)
+    assert [built(SimpleNamespace(id=each["id"], peers=10, cloud=cloud)) for each in building] == [None] * 10
+    assert requests == ["/servers"]
 
 
 def test_a_key_pair_that_exists_is_neither_adopted_nor_deleted(bench):
