@@ -14,8 +14,11 @@ from chalicelib.template.versions import VERSIONS, find_version
 
 
 def versions(request: Request) -> Response:
-    links = [{"rel": "self", "href": f"{request.base}/v1/"}]
-    return Response({"versions": [{"id": "v1.0", "status": "CURRENT", "links": links}]}, 300)
+    return Response({"versions": [version(request)]}, 300)
+
+
+def version(request: Request) -> dict[str, Any]:
+    return {"id": "v1.0", "status": "CURRENT", "links": [{"rel": "self", "href": f"{request.base}/v1/"}]}
 
 
 def build_info(request: Request) -> dict[str, Any]:
@@ -49,7 +52,7 @@ def template_versions(request: Request) -> dict[str, Any]:
 def template_functions(request: Request) -> dict[str, Any]:
     name = request.params["version"]
     key, _, label = name.partition(".")
-    if not (version := find_version(key, label)):
+    if not (found := find_version(key, label)):
         raise ApiError(404, f"Template with version {name} not found", "NotFound")
-    functions = version.describe_functions(with_conditions=request.flag("with_condition_func"))
+    functions = found.describe_functions(with_conditions=request.flag("with_condition_func"))
     return {"template_functions": [{"functions": each, "description": text} for each, text in functions.items()]}

@@ -13,7 +13,7 @@ from chalicelib.api.locating import Found
 from chalicelib.api.submission import Submission
 from chalicelib.driver import requests
 from chalicelib.engine import export
-from chalicelib.engine.model import PROTECTED, Source, Wanted
+from chalicelib.engine.model import PROTECTED, Message, Source, Wanted
 from chalicelib.engine.report import Report
 from chalicelib.settings import settings
 from chalicelib.store import roots
@@ -55,7 +55,7 @@ def plan_create(request: Request, body: dict[str, Any]) -> tuple[Wanted, Submiss
 
 def start(request: Request, body: dict[str, Any]) -> Wanted:
     wanted, given, report = plan_create(request, body)
-    need = Need.of(report.types, cloud=bool(given.environment.event_sinks))
+    need = Need.of(report.types, wanted.tags, cloud=bool(given.environment.event_sinks))
     try:
         handover.submit(request, wanted, need, lambda: requests.create(wanted, given.source))
     except roots.NameTaken:
@@ -104,7 +104,7 @@ def revise(request: Request, found: Found, body: dict[str, Any], *, patch: bool)
         )
     wanted, given, report = plan_update(request, found, body, patch)
     # What goes away must be deleted, but will start no work later.
-    need = Need.of(report.types, cloud=bool(given.environment.event_sinks) or Need.of(_types(found)).cloud)
+    need = Need.of(report.types, wanted.tags, cloud=bool(given.environment.event_sinks) or Need.of(_types(found)).cloud)
     handover.submit(request, wanted, need, lambda: requests.change(wanted, given.source))
 
 
@@ -158,9 +158,18 @@ def abandon(request: Request) -> dict[str, Any]:
 
 
 def remove(request: Request, found: Found, *, force: bool = False) -> None:
+    if found.stack.parent and not force:
+        _remove_nested(request, found)
+        return
     # A delete that follows an abandon at once must not destroy what its caller meant to keep.
     abandoning = found.wanted.abandon and found.stack.action == "DELETE"
     follow(request, _deletable(request, found), "DELETE", force=force, abandon=abandoning)
+
+
+def _remove_nested(request: Request, found: Found) -> None:
+    """Its owner stays, and the next update makes the stack again."""
+    refuse_busy(_deletable(request, Found(found.wanted, found.tree.stacks[found.wanted.root])), deleting=True)
+    requests.deliver(found.wanted.root, Message("delete_nested", body=found.stack.id), wait=5)
 
 
 def _deletable(request: Request, found: Found) -> Found:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from chalicelib.cloud import delegation, errors
 from chalicelib.cloud.credential import Credential
 from chalicelib.cloud.identity import Caller
 from chalicelib.driver.telemetry import log
+from chalicelib.engine.care import CHECK, care
 from chalicelib.engine.model import Wanted
 from chalicelib.resources import registry
 from chalicelib.settings import settings
@@ -33,13 +34,15 @@ PER_REQUEST = 2
 @dataclass(frozen=True)
 class Need:
     cloud: bool = False  # The work calls the cloud.
-    unattended: str = ""  # A type that will do so long after the request.
+    unattended: str = ""  # What will do so long after the request.
 
     @classmethod
-    def of(cls, types: Iterable[str], *, cloud: bool = False) -> Need:
+    def of(cls, types: Iterable[str], tags: Collection[str] = (), *, cloud: bool = False) -> Need:
         kinds = {name: registry.get(name) for name in types}
         cloud = cloud or any(not kind.local for kind in kinds.values())
         unattended = next((name for name, kind in kinds.items() if kind.unattended), "")
+        if not unattended and care(tags).interval and any(not kind.local for kind in kinds.values()):
+            unattended = f"The tag {CHECK}"
         return cls(cloud or bool(unattended), unattended)
 
 

@@ -109,7 +109,7 @@ def by_id(request: Request, stack_id: str) -> Found | None:
 
 
 def _by_name(request: Request, name: str) -> Found | None:
-    if not name.isprintable():
+    if not name.isprintable() or len(name.encode()) > 1000:
         return None
     if root := roots.named(request.project, name):
         return by_id(request, root)

@@ -98,8 +98,15 @@ def _change(tree: Tree, stored: Tree, change: Change, planned: Resource | None) 
             "creation_time": iso(present.created),
             "updated_time": iso(present.updated or present.created),
         }
+    # The dry run knows only the new values of hidden parameters.
+    old = stored.stacks.get(stack.id) or stored.stacks[stored.wanted.root]
     differences = [
-        {"property": name, "before": before, "after": after, "forces_replacement": name in change.forced_by}
+        {
+            "property": name,
+            "before": masking.mask(stored, old, before),
+            "after": after,
+            "forces_replacement": name in change.forced_by,
+        }
         for name, (before, after) in change.differences.items()
     ]
     path = [each.owner_name for each in tree.lineage(stack) if each.parent][::-1]

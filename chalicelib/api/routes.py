@@ -50,6 +50,8 @@ ROUTES = [
     Route("GET", f"{S}/snapshots/{{snapshot}}", "snapshots:show", "reader"),
     Route("DELETE", f"{S}/snapshots/{{snapshot}}", "snapshots:delete", "writer"),
     Route("POST", f"{S}/snapshots/{{snapshot}}/restore", "snapshots:restore", "writer"),
+    Route("GET", f"{S}/health", "health:show", "reader"),
+    Route("POST", f"{S}/health", "health:check", "writer"),
     Route("GET", f"{S}/events", "events:index", "reader"),
     Route("GET", f"{S}/resources", "resources:index", "reader"),
     Route("GET", R, "resources:show", "reader"),

@@ -9,6 +9,7 @@ from typing import Any
 
 from chalicelib.api import fetching
 from chalicelib.api.http import ApiError, Request, boolean, whole_number
+from chalicelib.engine.care import care
 from chalicelib.engine.model import Source
 from chalicelib.settings import settings
 from chalicelib.template.environment import Environment, load_environment
@@ -112,6 +113,10 @@ def _tags(tags: list[Any]) -> list[str]:
             )
     if len(tags) > MAX_TAGS:
         raise ApiError(400, f"A stack may have at most {MAX_TAGS} tags.")
+    try:
+        care(tags)
+    except ValueError as error:
+        raise ApiError(400, str(error)) from None
     return list(dict.fromkeys(filter(None, tags)))
 
 

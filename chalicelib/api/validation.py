@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import Any
 
 from chalicelib.api import changes, submission, vetting
@@ -9,6 +10,7 @@ from chalicelib.api.http import ApiError, Request
 from chalicelib.engine import blueprints, dry, masking
 from chalicelib.engine.model import Stack
 from chalicelib.engine.tree import Tree
+from chalicelib.resources import registry
 from chalicelib.template.environment import Environment
 from chalicelib.template.problems import TemplateError
 from chalicelib.template.template import Template
@@ -28,10 +30,16 @@ def describe(request: Request, body: dict[str, Any]) -> dict[str, Any]:
         raise ApiError(400, f"Invalid codes in ignore_errors : {unknown}")
     given = submission.parse(request, body)
     tree, report = dry.validate(changes.first_request(request, "dummy", {}), given.source, allow_missing=True)
-    if report.problems:
-        raise TemplateError(*report.problems)
-    if not ignored:
-        vetting.check_types(request, report)
+    # Heat finds these only when it makes the stack, and its clients count on a validation that passes.
+    late = [each for each in report.problems if each.late]
+    late += [
+        dataclasses.replace(where, message=f"Only an admin can use {name}.")
+        for name, where in report.types.items()
+        if registry.get(name).admin_only and not request.caller.is_admin
+    ]
+    problems = [each for each in report.problems if not each.late] or vetting.absent_types(request, report)
+    if problems := [each for each in problems if not (ignored and each.kind == "ResourceTypeUnavailable")]:
+        raise TemplateError(*problems)
     template, environment = given.template, given.environment
     answer = _parameters(template, environment, environment.parameters)
     if request.flag("show_nested") and tree.root:
@@ -39,7 +47,7 @@ def describe(request: Request, body: dict[str, Any]) -> dict[str, Any]:
     shown = environment.describe(template)
     for values in (shown["parameters"], shown["parameter_defaults"]):
         values |= {name: MASK for name, each in template.parameters.items() if each.hidden and name in values}
-    warnings = dict.fromkeys(map(str, (*template.warnings, *environment.warnings, *report.warnings)))
+    warnings = dict.fromkeys(map(str, (*late, *template.warnings, *environment.warnings, *report.warnings)))
     return answer | {"Environment": shown} | ({"Warnings": list(warnings)} if warnings else {})
 
 

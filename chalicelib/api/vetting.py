@@ -15,7 +15,7 @@ from chalicelib.engine import dry, masking
 from chalicelib.engine.model import Answer, Source, Wanted
 from chalicelib.engine.report import Question, Report
 from chalicelib.engine.tree import Tree
-from chalicelib.template.problems import TemplateError
+from chalicelib.template.problems import Problem, TemplateError
 
 SECONDS = 15
 RESERVE = 8  # For delegating and storing.
@@ -27,7 +27,9 @@ def vet(request: Request, wanted: Wanted, source: Source, old: Tree | None = Non
     tree, report = dry.validate(wanted, source)
     if report.problems:
         raise TemplateError(*report.problems)
-    check_types(request, report)
+    offers.refuse_admin_types(request.caller, report.types)
+    if absent := absent_types(request, report):
+        raise TemplateError(*absent)
     assert tree.root
     wanted.description, wanted.parameters = tree.root.description, tree.root.parameters
     # A resource keeps the id that a name once gave it, so an image may be gone or renamed by now.
@@ -50,15 +52,12 @@ def _complaint(question: Question, answer: Answer) -> str:
     return f"Error validating value '{question.value[:300]}': {answer.error}"
 
 
-def check_types(request: Request, report: Report) -> None:
-    offers.refuse_admin_types(request.caller, report.types)
-    absent = [
+def absent_types(request: Request, report: Report) -> list[Problem]:
+    return [
         dataclasses.replace(where, message=why, kind="ResourceTypeUnavailable")
         for name, where in report.types.items()
         if (why := offers.unavailable(request.caller, name))
     ]
-    if absent:
-        raise TemplateError(*absent)
 
 
 def answer(request: Request, wanted: Wanted, questions: Mapping[str, Question]) -> dict[str, Answer]:

@@ -10,6 +10,8 @@ from chalicelib.cloud import addresses
 from chalicelib.settings import Settings
 
 PUBLIC = "93.184.216.34"
+PRIVATE_4 = "127.0.0.1 10.1.2.3 172.16.0.1 192.168.1.1 100.64.0.1 169.254.169.254 0.0.0.0 224.0.0.1 255.255.255.255"
+PRIVATE_6 = ":: ::1 fe80::1 fec0::1 fd00::1 ::ffff:10.0.0.1 ::10.0.0.1 64:ff9b::a00:1 2002:a00:1::"
 NAMES = {"site": [PUBLIC], "inside": ["10.0.0.5"], "both": [PUBLIC, "127.0.0.1"]}
 
 
@@ -35,7 +37,7 @@ def fetch(url, replies, limit=100):
 
 @pytest.mark.parametrize(
     "address",
-    ["127.0.0.1", "10.1.2.3", "172.16.0.1", "192.168.1.1", "100.64.0.1", "169.254.169.254", "0.0.0.0", "224.0.0.1", "255.255.255.255", "::", "::1", "fe80::1", "fec0::1", "fd00::1", "::ffff:10.0.0.1", "::10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::"],
+    [*PRIVATE_4.split(), *PRIVATE_6.split()],
 )
 def test_private_addresses_are_refused(address):
     assert not addresses.allowed(address)

@@ -19,7 +19,7 @@ def value_of(value, **sections):
 def test_the_root_needs_no_token_and_the_rest_does(heat, latent):
     reply = requests.get(latent.url)
     assert (reply.status_code, reply.json()["versions"][0]["links"][0]["href"]) == (300, f"{latent.url}/v1/")
-    assert requests.get(f"{latent.url}/v1").status_code == 404
+    assert requests.get(f"{latent.url}/v1").json() == {"version": reply.json()["versions"][0]}
     for token in ("", "nonsense", "é"):
         reply = heat.request("GET", "/stacks", headers={"X-Auth-Token": token})
         assert (reply.status_code, reply.json()["code"], reply.json()["title"]) == (401, 401, "Unauthorized")
@@ -79,7 +79,7 @@ def test_types_are_described_from_their_schemas(heat):
 @pytest.mark.parametrize("style", ["hot", "cfn"])
 def test_a_generated_template_runs(heat, style):
     template = heat.get("/resource_types/OS::Heat::RandomString/template", template_type=style)
-    stack = heat.create(template, parameters={"length": 9, "salt": "", "character_sequences": []})
+    stack = heat.create(template, parameters={"length": 9, "salt": "", "sequence": "digits", "character_sequences": []})
     assert len(heat.outputs(stack)["value"]) == 9
 
 
@@ -87,8 +87,16 @@ def test_validate_describes_nested_parameters(heat):
     child = value_of(1, parameters={"size": {"type": "number", "default": 3}})
     parent = EMPTY | {"parameters": {"p": {"type": "string"}}, "resources": {"child": {"type": "c.yaml"}}}
     answer = heat.request("POST", "/validate?show_nested=true", {"template": parent, "files": {"c.yaml": child}}).json()
+    assert "Warnings" not in answer
     assert answer["Parameters"]["p"]["Type"] == "String"
     assert answer["NestedParameters"]["child"]["Parameters"]["size"]["Default"] == 3
+
+
+def test_validate_only_warns_of_what_heat_finds_later(heat):
+    template = EMPTY | {"resources": {"r": {"type": "OS::Heat::RandomString", "properties": {"length": "long"}}}}
+    [warning] = heat.request("POST", "/validate", {"template": template}).json()["Warnings"]
+    assert "resources.r.properties.length" in warning
+    assert heat.request("POST", "/stacks", {"stack_name": "long", "template": template}).status_code == 400
 
 
 def test_a_hidden_parameter_leaves_only_by_export(heat, latent):

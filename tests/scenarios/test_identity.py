@@ -224,6 +224,9 @@ def test_a_restricted_login_needs_a_registered_credential_for_later_work(heat, k
     refused = job.request("POST", "/stacks", {"stack_name": "later", "template": SCALING})
     assert refused.status_code == 400 and "latent credential set" in refused.text
 
+    checked = {"stack_name": "later", "template": SIMPLE, "tags": ["latent:check"]}
+    assert "latent credential set" in job.request("POST", "/stacks", checked).text
+
     def command(*args, **options):
         arguments = latent_command("credential", *args, "--url", latent.url)
         return subprocess.run(
@@ -250,6 +253,7 @@ def test_a_restricted_login_needs_a_registered_credential_for_later_work(heat, k
     assert job.request("GET", "/credential").status_code == 404
 
 
+@pytest.mark.real
 def test_access_rules_are_enforced(keystone):
     rules = [{"service": "orchestration", "method": "GET", "path": "/v1/*/stacks"}]
     rules.append({"service": "identity", "method": "GET", "path": "/v3/auth/tokens"})

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.heat import Stack
+from tests.support.waiting import until
 
 TEMPLATE = """\
 heat_template_version: 2021-04-16
@@ -174,11 +175,12 @@ def test_protection_takes_a_deliberate_step_to_remove(heat):
     assert heat.update(stack, TEMPLATE)["tags"] == ["latent:protected"]
     for path in (stack.path, f"{stack.path}?force=true", f"{stack.path}/abandon"):
         assert heat.request("DELETE", path).status_code == 409
+    assert heat.request("PATCH", stack.path, {"tags": ["latent:protect"]}).status_code == 400
     heat.update(stack, tags=[])
     heat.delete(stack)
 
 
-def test_nested_stacks_are_real_but_read_only(heat):
+def test_nested_stacks_are_real_but_change_through_their_root(heat):
     stack = heat.create(NESTED, files=FILES)
     assert [set(heat.resources(stack, nested_depth=depth)) for depth in (0, 1, 2)] == [
         {"middle", "top"},
@@ -189,7 +191,7 @@ def test_nested_stacks_are_real_but_read_only(heat):
     assert heat.show(middle)["parent"] == stack.id
     assert heat.request("GET", f"/stacks/{middle.name}").headers["Location"].endswith(middle.path)
     assert heat.resources(middle)["inner"]["parent_resource"] == "middle"
-    assert refusal(heat.request("DELETE", middle.path)) == (400, "NotSupported")
+    assert refusal(heat.request("PATCH", middle.path, {})) == (400, "NotSupported")
     assert [each["id"] for each in heat.get("/stacks", show_nested=True, owner_id=stack.id)["stacks"]] == [middle.id]
 
     def named(of, depth):
@@ -201,6 +203,11 @@ def test_nested_stacks_are_real_but_read_only(heat):
     first = heat.get(f"{stack.path}/resources", nested_depth=2, limit=3)
     rest = heat.get(rel(first, "next"))
     assert len({each["resource_name"] for each in first["resources"] + rest["resources"]}) == 4
+
+    assert heat.request("DELETE", middle.path).status_code == 204
+    until(lambda: heat.request("GET", middle.path).status_code == 404)
+    heat.update(stack)
+    assert "leaf" in heat.resources(stack, nested_depth=2)
 
 
 def test_events_page_both_ways(heat):

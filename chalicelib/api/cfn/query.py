@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 from xml.etree import ElementTree
 
-from chalicelib.api import access
+from chalicelib.api import about, access
 from chalicelib.api.cfn import signatures
 from chalicelib.api.cfn.actions import ACTIONS, Params
 from chalicelib.api.errors import explain
@@ -29,9 +29,10 @@ def answer(request: Request) -> Response:
     params = {name: request.get(name) for name in request.query}
     if request.method == "POST":
         params.update(parse_qsl(request.text, keep_blank_values=True))
-    if "Action" not in params:
-        raise ApiError(404, "The resource could not be found.")  # What clients that probe for a version expect.
-    name, as_json = params["Action"], params.get("ContentType") == "JSON"
+    if "Action" not in params and request.method != "POST":
+        # Heat answers 404, on which older openstacksdks fail when the endpoint is overridden.
+        return Response({"version": about.version(request)})
+    name, as_json = params.get("Action", ""), params.get("ContentType") == "JSON"
     try:
         result = _run(request, name, params)
     except Superseded:
