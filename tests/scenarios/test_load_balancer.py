@@ -1,7 +1,7 @@
 import pytest
 
 
-def octavia(type, **properties):
+def octavia(type, /, **properties):
     return {"type": f"OS::Octavia::{type}", "properties": properties}
 
 

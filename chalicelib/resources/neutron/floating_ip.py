@@ -46,6 +46,7 @@ class FloatingIP(NeutronType):
     name = "OS::Neutron::FloatingIP"
     path, envelope, status_field = "/floatingips", "floatingip", "status"
     holds_data = True  # The address.
+    expendable = True
     properties = {
         "floating_network": string("The external network to take it from.", required=True, lookup="neutron.network"),
         "floating_network_id": legacy("floating_network"),

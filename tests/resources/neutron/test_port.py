@@ -34,15 +34,15 @@ def test_a_mac_address_passes_to_an_administrators_replacement_and_back(bench):
     assert old.attribute("show", "mac_address") == props["mac_address"]
 
 
-@pytest.mark.real
-def test_an_update_keeps_what_others_put_in_the_binding_profile(bench):
-    bench.login = bench.admin()
-    net = bench.create("OS::Neutron::Net")
-    port = bench.create(PORT, {"network": net, "value_specs": {"binding:profile": {"a": 1, "c": 1}}})
-    bench.cloud.put("network", f"/ports/{port.id}", {"port": {"binding:profile": {"a": 1, "b": 1, "c": 1}}})
-    assert port.drift() == {}
-    port.update({"value_specs": {"binding:profile": {"a": 2}}})
-    assert port.attribute("show", "binding:profile") == {"a": 2, "b": 1}
+def test_an_update_keeps_what_neutron_put_in_the_binding_profile(bench):
+    # The default policy lets only services write this field, so the request is examined and not sent.
+    port = bench.resource(PORT, {"network": NET, "value_specs": {"binding:profile": {"a": 1, "c": 1}}})
+    found = {"fixed_ips": [], "binding:profile": {"a": 1, "b": 1, "c": 1}}
+    old = port.props
+    assert port.kind.actual(port.context(), found) == {"value_specs": old["value_specs"]}
+    port.props = old | {"value_specs": {"binding:profile": {"a": 2}}}
+    ctx = port.context(old=old, changed=frozenset({"value_specs"}))
+    assert port.kind.update_body(ctx, found) == {"binding:profile": {"a": 2, "b": 1}}
 
 
 def test_a_foreign_port_is_named_and_left_alone(bench):
@@ -54,3 +54,11 @@ def test_a_foreign_port_is_named_and_left_alone(bench):
         with pytest.raises(StepFailed, match=f'In the way: port {foreign.id} "intruder"'):
             blocked.delete(retries=0)
     foreign.run("check")
+
+
+def test_a_port_that_a_server_has_is_detached_and_deleted(bench):
+    port = bench.create(PORT, {"network": NET, "fixed_ips": [{"subnet": SUBNET}]})
+    bench.create("OS::Nova::Server", {"image": "cirros", "flavor": "m1.tiny", "networks": [{"port": port}]})
+    assert port.drift() == {}
+    port.delete()
+    assert not bench.cloud.delete("network", f"/ports/{port.id}")
