@@ -98,6 +98,8 @@ def _apply_core(stage: Stage, table: str | None) -> dict[str, str]:
     )
     try:
         session = boto3.Session()
+        if not session.region_name:
+            raise click.ClickException("No AWS region is set. Set AWS_DEFAULT_REGION, or give your profile a region.")
         here = (session.region_name, session.client("sts").get_caller_identity()["Account"])
         known = stage.variables.get("LATENT_STATE_MACHINE")
         if known and tuple(known.split(":")[3:5]) != here:

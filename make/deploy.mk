@@ -6,11 +6,14 @@ DEPLOY_OPTIONS := AUTH_URL:auth-url CA_BUNDLE:ca-bundle DOMAIN:domain CERTIFICAT
 # Only what was typed after `make` counts, as a shell may have its own DOMAIN. The shell expands each value, in quotes.
 deploy_option = $(if $(filter command,$(origin $(word 1,$1))),--$(word 2,$1)="$$$(word 1,$1)")
 
-.PHONY: deploy test-deploy
+.PHONY: deploy rotate-key test-deploy
 
-deploy: export STAGE := $(STAGE)
+deploy rotate-key: export STAGE := $(STAGE)
 deploy: install
 	$(BIN)/python -m infra.deploy "$$STAGE" $(foreach o,$(DEPLOY_OPTIONS),$(call deploy_option,$(subst :, ,$o)))
+
+rotate-key: install
+	$(BIN)/python -m infra.rotate "$$STAGE"
 
 test-deploy: .venv-deploy/ready .venv-ministack/ready
 	$(LOOPBACK) .venv-deploy/bin/pytest -q --deploy tests/deploy $(ARGS)

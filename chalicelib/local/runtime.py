@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import gc
-import importlib.util
+import importlib
 import logging
 import os
 import threading
@@ -22,7 +22,7 @@ SCHEDULE_SECONDS = 3
 TICK_SECONDS = 0.05
 USERS = ("demo", "alt", "admin")
 
-_HANDLERS = ("api.front", "driver.plan", "driver.act", "driver.park", "driver.sweep")
+_HANDLERS = ("api.front", "driver.plan", "driver.act", "driver.park", "driver.sweep", "driver.health")
 _SCHEDULED = {"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}, "resources": []} | dict.fromkeys(
     ("version", "id", "account", "region", "time"), ""
 )
@@ -113,7 +113,7 @@ def start(
         stack.callback(local.machine.close)
         if cloud:
             enter(_every(TICK_SECONDS, "The simulated cloud", cloud.tick))
-        for name in ("sweep", "health") if importlib.util.find_spec("chalicelib.driver.health") else ("sweep",):
+        for name in ("sweep", "health"):
             enter(_every(SCHEDULE_SECONDS, name, functools.partial(local.invoke, name, _SCHEDULED)))
         enter(_every(60, "Expiry", lambda: local.table.expire(time.time())))
         yield runtime

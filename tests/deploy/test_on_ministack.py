@@ -98,7 +98,10 @@ def test_create_signal_and_delete_behind_a_stage_prefix(checkout, aws, front, tm
 
     # The operation is in flight while new code ships.
     (checkout.path / "chalicelib/newer_code.py").write_text(f"NAME = {__name__!r}")
-    checkout.run(aws, "chalice", "deploy", "--stage", "mini")
+    code = functions.get_function_configuration(FunctionName="latent-mini-plan")["CodeSha256"]
+    redeployed = checkout.run(aws, "chalice", "deploy", "--stage", "mini", check=False)
+    assert "calling the PutRestApi" in redeployed.stderr  # The last step, which ministack lacks.
+    assert functions.get_function_configuration(FunctionName="latent-mini-plan")["CodeSha256"] != code
 
     handle = heat.resource(stack, "handle")["attributes"]
     assert handle["endpoint"].startswith(f"{front.url}/api/")

@@ -91,6 +91,9 @@ def test_deploy_redeploy_and_delete(checkout, aws, documents):
             assert json.loads(body)["error"]["message"] == "Why"
             assert json.loads(body)["code"] == int(response["statusCode"])
 
+    for number in (0, 1):
+        assert f"key number {number} " in checkout.run(aws, "make", "rotate-key", "STAGE=prod").stdout
+
     checkout.run(aws, "chalice", "delete", "--stage", "prod")
     assert functions(checkout, aws, "prod") == {}
     assert checkout.client(aws, "apigateway").get_rest_apis()["items"] == []

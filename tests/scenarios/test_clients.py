@@ -45,7 +45,7 @@ def shell(script, env):
 
 
 @pytest.mark.simulated
-def test_openstack_stack_commands_work_after_sourcing_openrc(latent, tmp_path):
+def test_openstack_stack_commands_work_after_sourcing_openrc(latent, heat, tmp_path):
     (tmp_path / "t.yaml").write_text(TEMPLATE)
     name = f"cli-{uuid.uuid4().hex[:8]}"
     commands = f"""
@@ -63,9 +63,7 @@ stack delete --yes --wait {name}
     said = shell(f". {latent.state}/openrc; python -c {shlex.quote(driver)} {shlex.quote(commands)}", without_login())
     results = [line for line in said.splitlines() if line and not line[0].isdigit()]  # Events start with their time.
     assert results == ["CREATE_COMPLETE", name, "value", "value", "UPDATE_COMPLETE", name, "two"]
-    assert "DELETE_COMPLETE" in said or name not in shell(
-        f". {latent.state}/openrc; openstack stack list", without_login()
-    )
+    assert heat.request("GET", f"/stacks/{name}").status_code == 404
 
 
 def test_env_points_clients_at_the_front(latent, run_latent):
