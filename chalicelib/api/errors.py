@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import traceback
 
 from chalicelib.api.http import ApiError, Request
 from chalicelib.cloud.errors import CloudError, Unauthorized
 from chalicelib.driver.telemetry import log
 from chalicelib.store.items import NewerFormat
-from chalicelib.template.problems import TemplateError
+from chalicelib.template.problems import Problem, TemplateError, dotted
 
 MAX_PROBLEMS = 50
 
@@ -17,7 +18,7 @@ def explain(error: Exception, request: Request) -> ApiError:
     if isinstance(error, ApiError):
         return error
     if isinstance(error, TemplateError):
-        lines = [str(problem)[:2000] for problem in error.problems[:MAX_PROBLEMS]]
+        lines = [_line(problem)[:2000] for problem in error.problems[:MAX_PROBLEMS]]
         if more := len(error.problems) - len(lines):
             lines.append(f"There are {more} more problems.")
         kind = error.problems[0].kind
@@ -30,3 +31,10 @@ def explain(error: Exception, request: Request) -> ApiError:
     trace = "".join(traceback.format_tb(error.__traceback__))
     log.error("A request failed", request=request.id, error=type(error).__name__, trace=trace)
     return ApiError(500, f"Latent failed to answer. Its log has the cause, under the request {request.id}.")
+
+
+def _line(problem: Problem) -> str:
+    """A parameter that a property cannot get is reported in Heat's form, stray colons included, which clients match."""
+    if problem.path[2:3] != ("properties",) or problem.path[-1] != "get_param":
+        return str(problem)
+    return f"Property error: : {dotted(problem.path[:-1])}: : {dataclasses.replace(problem, path=())}"

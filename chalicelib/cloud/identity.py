@@ -126,7 +126,11 @@ def ec2_token(signed: dict[str, Any]) -> str | None:
         login = keystone("POST", "/auth/tokens?nocatalog", body={"auth": {"identity": _trustee()}})
         headers["X-Auth-Token"] = login.headers.get("X-Subject-Token", "")
     reply = keystone("POST", "/ec2tokens", headers, {"credentials": signed})
-    return reply.headers.get("X-Subject-Token") if reply.status == 200 else None
+    try:
+        # The newest Keystones give a token that cannot validate itself, and so could run no stack.
+        return validate(reply.headers.get("X-Subject-Token", "")).token if reply.status == 200 else None
+    except errors.Unauthorized:
+        return None
 
 
 def _trustee() -> dict[str, Any]:
