@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from chalicelib.cloud.client import segment
@@ -10,6 +10,7 @@ from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, ResourceType, Result
 from chalicelib.resources.properties import same
 from chalicelib.resources.schema import Props, boolean, list_of, map_of, number, string
+from chalicelib.template.paths import select
 from chalicelib.template.problems import Path
 
 _NO_EQUIVALENT = "OpenStack has no equivalent. Remove it."
@@ -66,12 +67,15 @@ class LaunchConfiguration(ResourceType):
         changed = "metadata" in ctx.data and not same(ctx.data["metadata"], ctx.metadata)
         return [*super().replaces(ctx), *(["metadata"] if changed else [])]
 
+    def attribute(self, ctx: Context, name: str, path: Sequence[Any]) -> Any:
+        return select(ctx.data.get("instance"), list(path)) if name == "show" else super().attribute(ctx, name, path)
+
     def create(self, ctx: Context) -> Result:
         model = _like_server(ctx, ctx.props["InstanceId"]) if ctx.props["InstanceId"] else {}
         instance = model | {name: value for name, value in ctx.props.items() if name != "InstanceId"}
         ctx.data.update(instance=instance, metadata=ctx.metadata)
         ctx.id = ctx.id or ctx.physical_name()
-        return Done({"show": instance})
+        return Done()
 
     def adopt(self, ctx: Context) -> Result:
         return self.create(ctx)
