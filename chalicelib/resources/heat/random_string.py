@@ -50,7 +50,7 @@ class RandomString(ResourceType):
     attributes = {"value": Attribute("The text.", fixed=True)}
 
     def validate(self, props: Props) -> Iterable[tuple[Path, str]]:
-        if has_unknown([value for name, value in props.items() if name != "salt"]):
+        if "length" not in props or has_unknown([value for name, value in props.items() if name != "salt"]):
             return
         sets = _sets(props)
         if not sets:

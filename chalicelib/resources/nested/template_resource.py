@@ -10,6 +10,7 @@ from chalicelib.resources.contract import Child, NestedType
 from chalicelib.resources.nested.reading import absent, of_member, of_output, split_member
 from chalicelib.resources.registry import TEMPLATE_RESOURCE
 from chalicelib.template.problems import TemplateError
+from chalicelib.template.unknown import UNKNOWN
 
 _OWN_REFERENCE = "OS::stack_id"
 
@@ -21,6 +22,8 @@ class TemplateResource(NestedType):
     any_properties = True
 
     def next_child(self, ctx: Context) -> Child:
+        if ctx.props[""] is UNKNOWN:  # The whole of `properties` comes from a function.
+            return Child()
         return Child(file=ctx.type, parameters={name: value for name, value in ctx.props.items() if value is not None})
 
     def reference(self, ctx: Context) -> Any:

@@ -48,6 +48,7 @@ class Instances(Fleet):
         return balancing.links(props) | ({"launch": named} if named and isinstance(named, str) else {})
 
     def next_child(self, ctx: Context) -> Child:
+        self.pace(ctx)  # A bad policy is refused now, and not by the first update that needs it.
         if ctx.dry:
             return super().next_child(ctx)
         if ctx.action == "ADOPT" and ctx.props["InstanceId"]:
@@ -72,7 +73,7 @@ class Instances(Fleet):
         named, launch = ctx.props["LaunchConfigurationName"], ctx.links.get("launch")
         if launch and launch.type == LaunchConfiguration.name:
             given, metadata = launch.data.get("instance"), launch.data.get("metadata")
-        elif named and not ctx.dry:
+        elif named and named is not UNKNOWN:
             raise Failed(f"LaunchConfigurationName ({named}) reference can not be found.", "ValueError")
         else:
             given, metadata = ctx.data.get("model"), None

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from chalicelib.resources.context import Linked
-from chalicelib.resources.contract import Resize
+from chalicelib.resources.contract import Failed, Resize
 from chalicelib.resources.scaling.balancing import BALANCER
 from chalicelib.resources.scaling.capacity import adjusted
 from tests.resources.nested.stand_in import Group
@@ -95,6 +95,15 @@ def test_without_a_policy_only_new_instances_get_a_new_launch_configuration():
     group.links["launch"] = launch("new")
     group.apply(INSTANCES | {"MinSize": 3})
     assert sorted(each.attribute("ImageId") for each in group.members.values()) == ["new", "old", "old"]
+
+
+@pytest.mark.parametrize(
+    ("links", "pause", "complaint"), [({}, "PT1S", "can not be found"), ({"launch": launch("a")}, "PT61M", "1 hour")]
+)
+def test_a_validation_refuses_a_missing_launch_configuration_or_a_long_pause(links, pause, complaint):
+    group = Group("AWS::AutoScaling::AutoScalingGroup", links)
+    with pytest.raises(Failed, match=complaint):
+        group.apply(INSTANCES, {"AutoScalingRollingUpdate": {"PauseTime": pause}}, dry=True, validating=True)
 
 
 def test_an_instance_is_out_of_the_load_balancer_whenever_it_is_worked_on():
