@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 TIMEOUT = 30
+# How long a change whose answer never came may still take to land.
+LANDING = 30
 MAX_MESSAGE = 1500
 
 
@@ -48,11 +50,17 @@ class Cloud:
     def request(self, service: str, method: str, path: str, **options: Any) -> Response:
         """Options are keystoneauth's: json, data, params, headers, microversion. An error status raises."""
         proxy = self.once(f"proxy {service}", lambda: _guarded(lambda: self._proxy(service)))
-        response: Response = _guarded(
-            lambda: proxy.request(path, method, connect_retries=0, raise_exc=False, **options)
-        )
-        if response.status_code >= 400:
-            raise error_from(response)
+        try:
+            response: Response = _guarded(
+                lambda: proxy.request(path, method, connect_retries=0, raise_exc=False, **options)
+            )
+            if response.status_code >= 400:
+                raise error_from(response)
+        except errors.Unavailable as error:
+            # Only the service's own answer shows that it has finished with the request.
+            if method not in ("GET", "HEAD") and error.status in (0, 502, 504):
+                error.retry_after = max(error.retry_after, LANDING)
+            raise
         return response
 
     def call(self, service: str, method: str, path: str, **options: Any) -> Any:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from botocore.exceptions import BotoCoreError, ClientError
+from pynamodb.exceptions import PynamoDBException
+
 from chalicelib.cloud import lookups
 from chalicelib.cloud.client import Cloud, connect
-from chalicelib.cloud.errors import CloudError
+from chalicelib.cloud.errors import CloudError, Throttled
 from chalicelib.driver.telemetry import log
 from chalicelib.driver.wake import wake
 from chalicelib.engine.dispatch import unpack
@@ -42,9 +47,32 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
     return {}
 
 
+class _Records:
+    """A store that fails under a step is a fault that passes, like the cloud's."""
+
+    def __init__(self, project: str) -> None:
+        self._records = ProjectRecords(project)
+
+    def get(self, kind: str, key: str) -> dict[str, Any] | None:
+        with _passing():
+            return self._records.get(kind, key)
+
+    def list(self, kind: str, prefix: str = "") -> list[dict[str, Any]]:
+        with _passing():
+            return self._records.list(kind, prefix)
+
+
+@contextlib.contextmanager
+def _passing() -> Iterator[None]:
+    try:
+        yield
+    except (PynamoDBException, BotoCoreError, ClientError) as error:
+        raise Throttled(f"Latent's store did not answer ({type(error).__name__}).") from None
+
+
 def _run(wanted: Wanted, batch: Batch) -> dict[str, Outcome]:
     cloud = connect(wanted.credential, batch.region)
-    signer, records = keyring.signer(), ProjectRecords(wanted.project)
+    signer, records = keyring.signer(), _Records(wanted.project)
     peers = Counter(task.type for task in batch.tasks if task.given.get("id"))
     last_start = time.time() + START_WITHIN
 

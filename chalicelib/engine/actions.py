@@ -68,7 +68,8 @@ def due(run: Round, version: Version) -> float | None:
     step = version.step
     if step is None or version.id in run.tree.out:
         return None
-    return 0.0 if step.poked and step.waiting is not None else run.tree.facts.timers.get(version.id, step.due)
+    at = 0.0 if step.poked and step.waiting is not None else run.tree.facts.timers.get(version.id, step.due)
+    return at if at is None or run.report else max(at, version.landing)
 
 
 def work(run: Round, version: Version) -> None:
@@ -108,8 +109,8 @@ def apply(run: Round, version: Version, outcome: Outcome) -> None:
     ):
         step.state = outcome.state
         keep(run, version, outcome)
-    if outcome.doubt and not version.doubt and step.verb not in ("read", "observe", "inspect", "check"):
-        version.doubt = True
+    if outcome.doubt and step.verb not in ("read", "observe", "inspect", "check"):
+        version.doubt, version.landing = True, run.now + outcome.after
         run.touch(version)
     set_timer(run, version.id, None)
     if outcome.status in ("pending", "waiting"):

@@ -11,9 +11,10 @@ from chalicelib.engine import actions, masking, nesting, operations, signals
 from chalicelib.engine.care import REPAIR_DATA, Care, care
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import FAILED, PROTECTED, Finding, Stack, Version
-from chalicelib.engine.scope import links
+from chalicelib.engine.scope import context, links
 from chalicelib.engine.tree import Tree
 from chalicelib.resources.properties import same, with_defaults
+from chalicelib.resources.schema import Props
 
 MAX_REPAIRS = 3
 
@@ -124,7 +125,9 @@ def _may_repair(run: Round, root: Stack, finding: Finding, policy: Care) -> bool
     version = run.tree.versions[finding.version]
     kind = actions.kind_of(version)
     if finding.kind == "drift":
-        replaces = any(not kind.properties[name].update for name in finding.actual if name in kind.properties)
+        ctx = context(run.tree, version, run.now)
+        ctx.old, ctx.changed = Props(ctx.props, **finding.actual), frozenset(finding.actual)
+        replaces = bool(list(kind.replaces(ctx))) or not kind.erased_by.isdisjoint(finding.actual)
     else:
         replaces = not _revives(run, version, finding)
     lost = finding.kind == "missing" and kind.expendable

@@ -208,6 +208,7 @@ class Version:
     made: bool = False  # Its create finished.
     broken: bool = False  # Only a replacement can mend it.
     doubt: bool = False  # A step's effect may never have been recorded.
+    landing: float = 0.0  # That effect may come until this time, so no step runs before it.
     released: bool = False
     suspended: bool = False  # From when a suspend begins until a resume ends.
     external: bool = False

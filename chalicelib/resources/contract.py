@@ -124,6 +124,7 @@ class ResourceType:
     unattended: ClassVar[bool] = False  # It starts work long after the request, and so needs a lasting credential.
     holds_data: ClassVar[bool] = False  # Replacing it loses something.
     expendable: ClassVar[bool] = False  # Even so, a repair may make a new one once the old is gone.
+    erased_by: ClassVar[frozenset[str]] = frozenset()  # Properties whose update in place loses that too.
     takes_signals: ClassVar[bool] = False
     clears_links: ClassVar[bool] = False  # Deleting it clears the signals of what it links to.
     watches_metadata: ClassVar[bool] = False  # A changed `metadata` section calls `update`.

@@ -1,0 +1,37 @@
+"""Run many seeds: python -m tests.simulation.soak COUNT [FIRST]. One seed alone prints its traceback."""
+
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+import tests.conftest  # noqa: F401  Keeps everything on loopback.
+from tests.simulation import story
+
+
+def attempt(seed):
+    try:
+        return story.run(seed), None
+    except Exception as error:
+        return {}, f"{error}" if isinstance(error, AssertionError) else f"Seed {seed}: {error!r}"
+
+
+def main(count, first=0):
+    if count == 1:
+        print(story.run(first))
+        return 0
+    began, injected, failed = time.monotonic(), Counter(), 0
+    with ProcessPoolExecutor() as pool:
+        for faults, violation in pool.map(attempt, range(first, first + count), chunksize=10):
+            injected.update(faults)
+            if violation:
+                failed += 1
+                print(violation[:400], flush=True)
+    print("Injected:", ", ".join(f"{number} {name}" for name, number in injected.items()))
+    print(f"Took {time.monotonic() - began:.0f} s")
+    print(f"{count - failed} passed, {failed} failed")
+    return bool(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(int, sys.argv[1:])))

@@ -1,0 +1,255 @@
+"""All that the real plan, act, park and sweep see: the clock, AWS and the cloud, each with its faults."""
+
+import dataclasses
+import io
+import json
+import random
+import secrets
+import time
+import traceback
+import uuid
+from types import SimpleNamespace
+from urllib.parse import urlencode
+
+import requests
+from botocore.exceptions import ClientError
+from keystoneauth1.access import AccessInfoV3
+from pynamodb.connection.base import Connection
+
+from chalicelib.cloud import client
+from chalicelib.driver import act, park, plan, sweep, telemetry
+from chalicelib.local.sim.cloud import SimulatedCloud
+from chalicelib.store import aws, keyring
+from tests.simulation import table
+from tests.simulation.scheduler import Killed, Scheduler, Violation
+
+# Scaled down from AWS's 25,000, so that short runs hand over too.
+HISTORY_LIMIT, HANDOVER = 400, 300
+TIMEOUTS = {"plan": 120, "act": 90, "park": 30, "sweep": 55}
+_ROOTS = {"compute": "compute", "network": "network", "block_storage": "block-storage", "image": "image"}
+
+
+@dataclasses.dataclass
+class Odds:
+    """The chance of each fault, at each opportunity."""
+
+    crash: float = 0  # Before or after a call to AWS or the cloud.
+    stall: float = 0  # A call takes seconds, so invocations overlap.
+    duplicate: float = 0  # An invocation runs again, later.
+    lost_execution: float = 0
+    lost_wake_up: float = 0
+    cold: float = 0
+    throttle: float = 0
+    conflict: float = 0
+    index_lag: float = 0
+    cloud_error: float = 0
+    slow_cloud: float = 0
+
+
+class Surroundings:
+    def __init__(self, seed, patch):
+        self.rng = random.Random(seed)
+        self.odds = Odds()
+        self.scheduler = Scheduler(1_800_000_000.0)
+        self.table = table.Table(self.time, lambda: self.rng.uniform(0, 90) if self.chance("index_lag") else 0)
+        self.cloud = SimulatedCloud("http://127.0.0.1/cloud", clock=self.time, delay=2, seed=seed)
+        self.injected = dict.fromkeys(vars(self.odds), 0)
+        self._blobs, self._executions, self._waits, self._logins = {}, set(), {}, {}
+        self._install(patch, seed)
+        self.scheduler.spawn("schedule", self._schedule)
+
+    def time(self):
+        return self.scheduler.now
+
+    def chance(self, fault):
+        hit = self.scheduler.actor is not None and self.rng.random() < getattr(self.odds, fault)
+        self.injected[fault] += hit
+        return hit
+
+    def pause(self, seconds=None):
+        """Half of a remote call: others run meanwhile, and this process may die."""
+        actor = self.scheduler.actor
+        if actor is None:
+            return
+        self.scheduler.sleep(
+            seconds or (self.rng.uniform(1, 6) if self.chance("stall") else self.rng.uniform(0.001, 0.02))
+        )
+        if self.time() > actor.deadline:
+            if actor.name == "act" and not self.odds.stall:
+                raise Violation("A batch outlasted its function's time-out")
+            raise Killed
+        if actor.mortal and self.chance("crash"):
+            raise Killed
+
+    def invoke(self, name, event=None, after=0.0):
+        handler = {"plan": plan, "act": act, "park": park, "sweep": sweep}[name].handle
+
+        def work():
+            if name == "plan" and self.chance("cold"):
+                plan.forget()
+            try:
+                return handler(event) if event else handler()
+            except Exception as error:
+                if "Throttling" not in "".join(traceback.format_exception(error)):
+                    raise Violation(f"{name} raised {error!r}") from error
+                raise
+
+        if self.chance("duplicate"):
+            self.scheduler.spawn(
+                name, work, after=self.rng.choice([0, 0.05, 3, 200]), timeout=TIMEOUTS[name], mortal=True
+            )
+        return self.scheduler.spawn(name, work, after=after, timeout=TIMEOUTS[name], mortal=True)
+
+    def log_in(self, life=3600):
+        self.cloud.token_life = life
+        login = self.cloud.login("demo")
+        user = {"name": "demo", "password": login["OS_PASSWORD"], "domain": {"name": "Default"}}
+        scope = {"project": {"name": "demo", "domain": {"name": "Default"}}}
+        body = {"auth": {"identity": {"methods": ["password"], "password": {"user": user}}, "scope": scope}}
+        _, headers, reply = self.cloud.handle(
+            "POST", f"{self.cloud.auth_url}/auth/tokens", {}, json.dumps(body).encode()
+        )
+        access = self._logins[headers["X-Subject-Token"]] = AccessInfoV3(json.loads(reply), headers["X-Subject-Token"])
+        return access
+
+    # Step Functions, following infra/state_machine.json
+
+    def start_execution(self, stateMachineArn, name, input):
+        self.pause()
+        if name not in self._executions and not self.chance("lost_wake_up"):
+            self._executions.add(name)
+            self.scheduler.spawn("execution", lambda: self._execute(json.loads(input)), after=0.02)
+        self.pause()
+
+    def send_task_success(self, taskToken, output):
+        self.pause()
+        if taskToken not in self._waits:
+            raise ClientError({"Error": {"Code": "TaskTimedOut"}}, "SendTaskSuccess")
+        if not self.chance("lost_wake_up"):
+            self.scheduler.wake(self._waits.pop(taskToken))
+
+    def _execute(self, state):
+        events = 0
+        while True:
+            for attempt in range(3):
+                call = self.invoke("plan", state, after=attempt)
+                self.scheduler.join(call)
+                if not call.error:
+                    break
+            if call.error or call.result["next"] == "done" or self.chance("lost_execution"):
+                return
+            state = call.result
+            events += 7 + {"act": 4 + 7 * len(state["batches"]), "park": 6, "plan": 0}[state["next"]]
+            if events > HISTORY_LIMIT:
+                raise Violation("An execution passed its limit of history events")
+            if state["next"] == "act":
+                branches = [self.invoke("act", {"root": state["root"], "batch": each}) for each in state["batches"]]
+                if self.chance("lost_execution"):
+                    return
+                for branch in branches:
+                    self.scheduler.join(branch)
+            elif state["next"] == "park":
+                token = secrets.token_hex(8)
+                self._waits[token] = self.scheduler.actor
+                self.invoke("park", {**{key: state[key] for key in ("root", "epoch", "seconds")}, "token": token})
+                self.scheduler.sleep(state["seconds"])
+                self._waits.pop(token, None)
+
+    def _schedule(self):
+        while True:
+            self.scheduler.sleep(60)
+            self.invoke("sweep")
+
+    # S3, KMS and EventBridge
+
+    def put_object(self, Bucket, Key, Body):
+        self.pause()
+        self._blobs[Key] = Body
+
+    def get_object(self, Bucket, Key):
+        return {"Body": io.BytesIO(self._blobs[Key])}
+
+    def generate_data_key(self, **_):
+        return {"CiphertextBlob": self.rng.randbytes(32)}
+
+    def decrypt(self, CiphertextBlob, **_):
+        return {"Plaintext": CiphertextBlob}
+
+    def put_events(self, Entries):
+        return {}
+
+    def _dynamodb(self, operation, request):
+        self.pause()
+        actor = self.scheduler.actor
+        if actor and actor.mortal:
+            if self.chance("throttle"):  # After the client's own retries.
+                raise table.error("ThrottlingException")
+            if operation == "TransactWriteItems" and self.chance("conflict"):
+                raise table.error("TransactionCanceledException", ["TransactionConflict"])
+            if operation in ("PutItem", "UpdateItem") and self.chance("conflict"):
+                raise table.error("TransactionConflictException")
+        reply = self.table.call(operation, request)
+        self.pause()
+        return reply
+
+    # openstacksdk's connection, straight into the simulated cloud
+
+    def _connection(self, credential, region, auth_url):
+        access = self._logins[credential.secret]
+
+        def proxy(service_type):
+            base = access.service_catalog.url_for(service_type=service_type).rstrip("/")
+            base += {"network": "/v2.0", "image": "/v2"}.get(service_type, "")
+            return SimpleNamespace(
+                request=lambda path, method, **options: self._request(
+                    service_type, access, method, base + path, options
+                ),
+                get_endpoint_data=lambda: SimpleNamespace(
+                    max_microversion=(2, 96) if service_type == "compute" else (3, 70)
+                ),
+            )
+
+        session = SimpleNamespace(auth=SimpleNamespace(get_access=lambda _: access))
+        return SimpleNamespace(session=session, **{name: proxy(kind) for name, kind in _ROOTS.items()})
+
+    def _request(self, service_type, access, method, url, options):
+        self.pause(self.rng.uniform(5, 25) if self.chance("slow_cloud") else None)
+        headers = {"X-Auth-Token": access.auth_token, "Content-Type": "application/json", **options.get("headers", {})}
+        if version := options.get("microversion"):
+            headers["OpenStack-API-Version"] = f"{'compute' if service_type == 'compute' else 'volume'} {version}"
+        if options.get("params"):
+            url += "?" + urlencode(options["params"], doseq=True)
+        if self.chance("cloud_error"):
+            changing = [
+                {"status": 409},
+                {"status": 0, "when": "after"},
+                {"status": 504, "lands_after": self.rng.uniform(1, 25)},
+            ]
+            faults = [{"status": 429}, {"status": 503}, {"status": 0}, {"status": 500, "when": "after"}]
+            self.cloud.faults.add("*", "", **self.rng.choice(faults + (changing if method != "GET" else [])))
+        response = requests.Response()
+        body = json.dumps(options["json"]).encode() if options.get("json") is not None else b""
+        response.status_code, replied, response._content = self.cloud.handle(method, url, headers, body)
+        response.headers.update(replied)
+        response.encoding = "utf-8"
+        self.pause()
+        return response
+
+    def _install(self, patch, seed):
+        entropy = random.Random(seed)
+        random.seed(seed)
+        patch.setattr(uuid, "uuid4", lambda: uuid.UUID(int=entropy.getrandbits(128), version=4))
+        patch.setattr(secrets, "token_hex", lambda size=32: entropy.randbytes(size).hex())
+        patch.setattr(time, "time", self.time)
+        patch.setattr(time, "monotonic", self.time)
+        patch.setattr(time, "time_ns", lambda: int(self.time() * 1e9))
+        patch.setattr(time, "sleep", self.scheduler.sleep)
+        patch.setattr(Connection, "_make_api_call", lambda _, operation, request: self._dynamodb(operation, request))
+        patch.setattr(aws, "client", lambda service: self)
+        patch.setattr(client, "_connection", self._connection)
+        patch.setattr(act, "THREADS", 1)
+        patch.setattr(plan, "HANDOVER", HANDOVER)
+        patch.setattr(telemetry.log._logger, "disabled", True)
+        patch.setattr(keyring, "_wrapped", [])
+        patch.setattr(keyring, "_read_at", 0.0)
+        plan.forget()

@@ -1,0 +1,139 @@
+"""Take away each rule that keeps the driver correct, and the simulation must notice."""
+
+import time
+
+import pytest
+
+from chalicelib import codec
+from chalicelib.cloud import client
+from chalicelib.driver import act, park, plan, sweep
+from chalicelib.engine import journal
+from chalicelib.engine.model import Batch
+from chalicelib.resources import steps
+from chalicelib.store import events, inbox, items, sealing, trees
+from chalicelib.store.items import Item
+from tests.simulation import story
+from tests.simulation.scheduler import Violation
+
+
+def around_commits(patch, instead):
+    commit = trees.commit
+    patch.setattr(
+        trees,
+        "commit",
+        lambda tree, head, change, **options: instead(
+            lambda: commit(tree, head, change, **options), tree, head, change
+        ),
+    )
+
+
+def commits_are_not_fenced(patch):
+    update = items.TransactWrite.update
+    patch.setattr(items.TransactWrite, "update", lambda self, item, actions, condition: update(self, item, actions))
+
+
+def a_final_status_ignores_newer_requests(patch):
+    patch.setattr(items.TransactWrite, "condition_check", lambda *_, **__: None)
+
+
+def messages_are_deleted_before_their_effects_are_stored(patch):
+    def instead(commit, tree, head, change):
+        while change.consumed:
+            items.conditionally(Item(f"inbox#{tree.wanted.root}", change.consumed.pop()).delete)
+        commit()
+
+    around_commits(patch, instead)
+
+
+def transactions_are_not_cut(patch):
+    patch.setattr(journal, "FULL", 10_000)
+
+
+class Empty:
+    """The inbox, to a function that never looks again."""
+
+    read = staticmethod(inbox.read)
+
+    @staticmethod
+    def is_empty(root):
+        return True
+
+
+def park_does_not_look_again(patch):
+    patch.setattr(park, "inbox", Empty)
+
+
+def a_retiring_driver_does_not_look_again(patch):
+    patch.setattr(plan, "inbox", Empty)
+
+
+def nothing_sweeps(patch):
+    patch.setattr(sweep, "handle", lambda: None)
+
+
+def attempts_are_not_claimed(patch):
+    def claim(root, batch):
+        item = items.get(f"tree#{root}", f"Batch#{batch}")
+        return item and codec.decode(Batch, sealing.unseal(item))
+
+    patch.setattr(trees, "claim", claim)
+
+
+def an_attempt_is_overtaken_before_its_deadline(patch):
+    patch.setattr(act, "CLAIM", 0)
+
+
+def a_lost_create_is_not_looked_for(patch):
+    patch.setattr(steps, "_settle_doubt", lambda kind, ctx: True)
+
+
+def a_create_may_land_after_it_was_looked_for(patch):
+    patch.setattr(client, "LANDING", 0)
+
+
+def events_are_written_apart_from_their_commit(patch):
+    def instead(commit, tree, head, change):
+        late, change.events = change.events, []
+        head.last_event += len(late)
+        commit()
+        if late:
+            time.sleep(0.1)
+            items.conditionally(events.page(tree.wanted.root, late).save)
+
+    around_commits(patch, instead)
+
+
+def a_batch_starts_steps_for_ever(patch):
+    patch.setattr(act, "START_WITHIN", 10_000)
+
+
+def a_driver_never_hands_over(patch):
+    patch.setattr(plan, "HANDOVER", 10**9)
+
+
+# Each with a seed near which it is known to show, to keep this quick. Any start finds one in the end.
+RULES = {
+    commits_are_not_fenced: 0,
+    a_final_status_ignores_newer_requests: 0,
+    messages_are_deleted_before_their_effects_are_stored: 0,
+    transactions_are_not_cut: 0,
+    park_does_not_look_again: 0,
+    a_retiring_driver_does_not_look_again: 0,
+    nothing_sweeps: 0,
+    attempts_are_not_claimed: 0,
+    an_attempt_is_overtaken_before_its_deadline: 0,
+    a_lost_create_is_not_looked_for: 0,
+    a_create_may_land_after_it_was_looked_for: 0,
+    events_are_written_apart_from_their_commit: 0,
+    a_batch_starts_steps_for_ever: 0,
+    a_driver_never_hands_over: 0,
+}
+
+
+@pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.__name__)
+def test_the_simulation_fails_if(rule):
+    with pytest.raises(Violation, match="Seed") as caught:
+        for seed in range(RULES[rule], RULES[rule] + 400):
+            story.run(seed, rule)
+    print(caught.value)
+    story.run(seed)  # With the rule in place, the same seed passes.
