@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from chalicelib.resources.quota_sets import QuotaSet, schema
+from chalicelib.resources.neutron.quota import limits
+from chalicelib.resources.quota_sets import QuotaSet
 
 
 class Quota(QuotaSet):
@@ -10,12 +11,10 @@ class Quota(QuotaSet):
 
     name = "OS::Cinder::Quota"
     service, api = "block-storage", "block_storage"
-    properties = schema(
-        {
-            "backup_gigabytes": "The size of all backups in GiB.",
-            "backups": "Backups.",
-            "gigabytes": "The size of all volumes and snapshots in GiB.",
-            "snapshots": "Snapshots.",
-            "volumes": "Volumes.",
-        }
+    properties = limits(
+        backup_gigabytes="GiB in all backups",
+        backups="backups",
+        gigabytes="GiB in all volumes and snapshots",
+        snapshots="snapshots",
+        volumes="volumes",
     )

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from chalicelib.resources.quota_sets import QuotaSet, schema
+from chalicelib.resources.neutron.quota import limits
+from chalicelib.resources.quota_sets import QuotaSet
 
 
 class Quota(QuotaSet):
@@ -10,21 +11,19 @@ class Quota(QuotaSet):
 
     name = "OS::Nova::Quota"
     service = api = "compute"
-    properties = schema(
-        {
-            "cores": "Virtual CPUs.",
-            "fixed_ips": "Fixed addresses, on a cloud without Neutron.",
-            "floating_ips": "Floating IPs, on a cloud without Neutron.",
-            "injected_file_content_bytes": "The size of a personality file.",
-            "injected_file_path_bytes": "The length of a personality file's path.",
-            "injected_files": "Personality files for each server.",
-            "instances": "Servers.",
-            "key_pairs": "Key pairs for each user.",
-            "metadata_items": "Metadata keys for each server.",
-            "ram": "Memory in MiB.",
-            "security_group_rules": "Rules for each group, on a cloud without Neutron.",
-            "security_groups": "Security groups, on a cloud without Neutron.",
-            "server_group_members": "Servers for each server group.",
-            "server_groups": "Server groups.",
-        }
+    properties = limits(
+        cores="virtual CPUs",
+        fixed_ips="fixed addresses, on a cloud without Neutron",
+        floating_ips="floating IPs, on a cloud without Neutron",
+        injected_file_content_bytes="bytes in a personality file",
+        injected_file_path_bytes="bytes in a personality file's path",
+        injected_files="personality files for each server",
+        instances="servers",
+        key_pairs="key pairs for each user",
+        metadata_items="metadata keys for each server",
+        ram="MiB of memory",
+        security_group_rules="rules for each group, on a cloud without Neutron",
+        security_groups="security groups, on a cloud without Neutron",
+        server_group_members="servers for each server group",
+        server_groups="server groups",
     )

@@ -37,6 +37,7 @@ class Server(BaseServer):
     properties = {**server_schema.PROPERTIES, **server_side.PROPERTIES}
     attributes = {**server_schema.ATTRIBUTES, **server_side.ATTRIBUTES}
     snapshots_on_delete = True
+    erased_by = frozenset({"image"})
 
     def validate(self, props: Props) -> Iterable[tuple[Path, str]]:
         return server_rules.check(props)
