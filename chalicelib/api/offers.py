@@ -35,6 +35,16 @@ def unavailable(caller: Caller, name: str) -> str | None:
     return f"HEAT-E99001 Service {kind.service} is not available for resource type {name}, reason: {why}"
 
 
+def refuse_unknown_regions(caller: Caller, regions: Iterable[str]) -> None:
+    endpoints = [each for entry in caller.catalog for each in entry["endpoints"]]
+    known = {"", settings().region, *(each.get(key) for each in endpoints for key in ("region_id", "region"))}
+    for region in regions:
+        if region not in known:
+            why = f"{settings().interface} endpoint for orchestration service in {region} region not found"
+            message = f'Cannot establish connection to Heat endpoint at region "{region}" due to "{why}"'
+            raise ApiError(400, f"{message}. The catalog has no such region.", "StackValidationFailed")
+
+
 def _endpoint(caller: Caller, service: str) -> str | None:
     config = settings()
     names = next(({main, *rest} for main, rest in _ALIASES.items() if service in (main, *rest)), {service})

@@ -53,6 +53,8 @@ def _check(found: Found, version: Version, body: Any) -> None:
         raise ApiError(400, "signal is not supported for resource.", "ResourceActionNotSupported")
     # A deployment that runs on DELETE or SUSPEND is waiting for just this.
     if version.action in ("SUSPEND", "DELETE") and not (version.step and version.step.waiting is not None):
+        refusal = Message("note", version=version.id, body=f"Cannot signal resource during {version.action}")
+        deliver(found.wanted.root, refusal, wait=WAIT)
         raise ApiError(400, f"Signal resource during {version.action} is not supported.", "NotSupported")
     try:
         kind.check_signal(scope.context(found.tree, version, time.time()), body)

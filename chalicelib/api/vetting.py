@@ -28,6 +28,8 @@ def vet(request: Request, wanted: Wanted, source: Source, old: Tree | None = Non
     if report.problems:
         raise TemplateError(*report.problems)
     offers.refuse_admin_types(request.caller, report.types)
+    regions = [each.region for each in tree.stacks.values() if each.spec and each.spec.region]
+    offers.refuse_unknown_regions(request.caller, regions)
     if absent := absent_types(request, report):
         raise TemplateError(*absent)
     assert tree.root

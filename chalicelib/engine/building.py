@@ -88,6 +88,18 @@ def _abandon_dry(run: Round, stack: Stack, name: str) -> None:
             child.status = "FAILED"
 
 
+def _as_in_a_group(run: Round, stack: Stack, problem: Problem) -> tuple[Problem, Path] | None:
+    """Heat's form for a bad property in a member's template, with the path above it. Heat's tests match on it."""
+    nested = [each for each in run.tree.lineage(stack) if each.spec][::-1]
+    in_member = stack.spec and stack.spec.file and any(each.spec and each.spec.generated for each in nested)
+    if not in_member or problem.path[2:3] != ("properties",) or len(problem.path) < 4:
+        return None
+    labels = (f"{each.owner_name}<{(each.spec and each.spec.file) or 'nested_stack'}>" for each in nested)
+    message = f": {problem.message}, in {dotted(problem.path[2:])}"
+    above = tuple(part for label in labels for part in ("resources", label))
+    return dataclasses.replace(problem, path=problem.path[:2], message=message), above
+
+
 def _within(problem: Problem, here: Path) -> bool:
     """CloudFormation writes its sections' names with a capital."""
     return bool(problem.path) and (str(problem.path[0]).lower(), *problem.path[1:2]) == here
@@ -143,8 +155,9 @@ def report(run: Round, stack: Stack, error: Failed | TemplateError, here: Path =
             problem = template.problem(here, problem.message, problem.hint, problem.kind)
         elif here and not _within(problem, here):  # It lies in the template that this resource nests.
             problem = dataclasses.replace(problem, path=(*here, *problem.path))
+        problem, prefix = _as_in_a_group(run, stack, problem) or (problem, above)
         message, hint = masking.mask(run.tree, stack, [problem.message, problem.hint])
-        problem = dataclasses.replace(problem, path=(*above, *problem.path), message=message, hint=hint)
+        problem = dataclasses.replace(problem, path=(*prefix, *problem.path), message=message, hint=hint)
         (run.report.problems if fatal else run.report.warnings).append(problem)
 
 

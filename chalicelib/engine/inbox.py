@@ -41,6 +41,8 @@ def take(run: Round, message: Message) -> None:
 def _address(run: Round, version: Version, message: Message) -> None:
     if message.kind == "unset_hook":
         hooks.clear(run, version, message.body)
+    elif message.kind == "note":
+        actions.note(run, version, message.body)
     elif message.kind == "mark":
         _mark(run, version, message.body["unhealthy"], message.body.get("reason") or "state changed by API")
     else:

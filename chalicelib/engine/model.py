@@ -294,6 +294,7 @@ class Message:
 
     # nudge:            none; the wanted state changed
     # signal:           version, body
+    # note:             version, body (the text of an event)
     # unset_hook:       version, body (the hook's name)
     # mark:             version, body ({"unhealthy": bool, "reason": str})
     # delete_snapshot:  body (its id)
@@ -305,6 +306,7 @@ class Message:
     kind: Literal[
         "nudge",
         "signal",
+        "note",
         "unset_hook",
         "mark",
         "delete_snapshot",

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from chalicelib.engine import actions, blueprints
+from chalicelib.engine import actions, blueprints, facades
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import Stack, Version
 from chalicelib.engine.report import Question
@@ -45,6 +45,8 @@ def identify(run: Round, stack: Stack, definition: ResourceDef, needs: Iterable[
     mapped = bound.environment.resolve_type(definition.type, definition.name)
     requires = [version.id for version in needs]
     if mapped.is_template:
+        if run.report:
+            facades.check(run.tree, stack, definition, mapped.name)
         return Target(definition, registry.TEMPLATE_RESOURCE, mapped.name, requires)
     where = ("resources", definition.name, "type")
     if not registry.exists(mapped.name):

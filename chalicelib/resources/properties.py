@@ -25,7 +25,9 @@ class Complaint:
 def normalise(schema: Mapping[str, Property], given: Any, *, extras: bool = False) -> tuple[Props, list[Complaint]]:
     complaints: list[Complaint] = []
     if given is UNKNOWN:
-        return Props({name: UNKNOWN for name, rule in schema.items() if rule.required}), complaints
+        # The empty name stands for whatever other properties there may be.
+        names = [*(name for name, rule in schema.items() if rule.required), *([""] if extras else [])]
+        return Props(dict.fromkeys(names, UNKNOWN)), complaints
     if not isinstance(given, dict | None):
         return Props(), [Complaint((), "The properties must be a map")]
     return Props(_map(schema, given or {}, (), complaints, extras)), complaints
@@ -118,7 +120,8 @@ def _value(rule: Property, value: Any, path: Path, complaints: list[Complaint]) 
         value = _CONVERT[rule.kind](value)
     except (TypeError, ValueError, OverflowError):
         article = "an" if rule.kind == "integer" else "a"
-        complaints.append(Complaint(path, f"Value {_brief(value)} is not {article} {rule.kind}"))
+        shown = f"'{value}'" if isinstance(value, str) and len(value) <= 200 else _brief(value)
+        complaints.append(Complaint(path, f"Value {shown} is not {article} {rule.kind}"))
         return UNKNOWN
     if rule.keys is not None:
         value = _map(rule.keys, value, path, complaints)

@@ -19,8 +19,11 @@ class Problem:
     hint: str | None = None
     kind: str = "StackValidationFailed"  # The `error.type` that Heat answers with.
     late: bool = False  # Heat's /validate lets it pass, so ours only warns. A create refuses it.
+    bare: bool = False  # The message says where by itself, and Heat's clients match all of it.
 
     def __str__(self) -> str:
+        if self.bare:
+            return self.message
         text = f"{dotted(self.path)}: {self.message}" if self.path else self.message
         place = [self.file] if self.file else []
         if self.line:

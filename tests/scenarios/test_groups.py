@@ -79,6 +79,31 @@ def test_a_rolling_update_can_move_to_a_file_of_another_name(heat):
     assert [each["resource_type"] for each in heat.resources(nested(heat, stack, "g")).values()] == ["new.yaml"] * 3
 
 
+def refusal(heat, resource, **body):
+    template = VERSION | {"resources": {"r": resource}}
+    reply = heat.request("POST", "/stacks", {"stack_name": "refused", "template": template, **body})
+    assert reply.status_code == 400
+    return reply.json()["error"]["message"]
+
+
+def test_a_stack_in_a_region_that_the_cloud_lacks_is_refused(heat):
+    properties = {"template": MEMBER, "context": {"region_name": "Nowhere"}}
+    assert 'region "Nowhere"' in refusal(heat, {"type": "OS::Heat::Stack", "properties": properties})
+
+
+def test_a_template_that_stands_in_for_another_must_have_its_outputs(heat):
+    registry = {"My::Type": "member.yaml", "resources": {"r": {"My::Type": "other.yaml"}}}
+    files = FILES | {"other.yaml": MEMBER.replace("label: {value", "other: {value")}
+    message = refusal(heat, {"type": "My::Type"}, files=files, environment={"resource_registry": registry})
+    assert message == "Attribute label for facade My::Type missing in provider"
+
+
+def test_a_fault_in_a_members_file_is_reported_with_its_whole_path(heat):
+    message = refusal(heat, group(2)["resources"]["g"], files={"member.yaml": MEMBER.replace("salt", "length")})
+    assert message.startswith("resources.r<nested_stack>.resources.0<member.yaml>.resources.secret")
+    assert "properties.length (member.yaml, line 5" in message
+
+
 def test_chains_and_stacks_given_as_text(heat):
     chain = {"resources": ["member.yaml", "member.yaml"], "resource_properties": {"label": "link"}}
     inner = {"template": {"get_file": "member.yaml"}, "parameters": {"label": {"get_attr": ["c", "resource.1.label"]}}}

@@ -9,7 +9,8 @@ from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Child, NestedType, no_such_attribute
 from chalicelib.resources.nested.reading import absent, of_output, outputs, pick
 from chalicelib.resources.schema import Attribute, Props, boolean, integer, map_of, string
-from chalicelib.template.problems import Path
+from chalicelib.template.problems import Path, Problem, TemplateError
+from chalicelib.template.template import parse_template
 from chalicelib.template.unknown import UNKNOWN
 
 _OTHER_CLOUD = "A deployment of Latent serves one cloud. Create this stack through the other cloud's own service."
@@ -72,6 +73,8 @@ class HeatStack(NestedType):
     def next_child(self, ctx: Context) -> Child:
         if UNKNOWN in (ctx.props["template"], ctx.props["parameters"], _region(ctx.props)):
             return Child()
+        if ctx.validating:
+            _require_known_sections(ctx)
         return Child(
             text=ctx.props["template"],
             parameters=ctx.props["parameters"],
@@ -93,6 +96,18 @@ class HeatStack(NestedType):
         if ctx.child and path and path[0] in ctx.child.output_names:
             return of_output(ctx, path[0], path[1:])  # Another output's error does not spoil this one.
         return pick(outputs(ctx), path)
+
+
+def _require_known_sections(ctx: Context) -> None:
+    """Word a wrong section as Heat does. Any other fault is reported like one in a file, with its position."""
+    try:
+        parse_template(ctx.props["template"])
+    except TemplateError as error:
+        first = error.problems[0]
+        if first.message.startswith("The template section is invalid"):
+            where = f'Heat endpoint at region "{_region(ctx.props) or ctx.stack.region}"'
+            message = f'Failed validating stack template using {where} due to "ERROR: {first.message}"'
+            raise TemplateError(Problem(message, ("properties", "template"), bare=True)) from None
 
 
 def _region(props: Props) -> Any:
