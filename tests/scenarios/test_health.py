@@ -1,0 +1,99 @@
+"""Scheduled checks and repair, through the API, the schedule and the cloud."""
+
+import contextlib
+
+import pytest
+
+from tests.support.waiting import until
+
+TEMPLATE = """
+heat_template_version: wallaby
+resources:
+  net: {type: OS::Neutron::Net, properties: {name: cared-for}}
+  subnet: {type: OS::Neutron::Subnet, properties: {network: {get_resource: net}, cidr: 10.8.0.0/24}}
+  firewall:
+    type: OS::Neutron::SecurityGroup
+    properties:
+      rules:
+        - {protocol: tcp, port_range_min: 22, port_range_max: 22}
+        - {protocol: icmp}
+  server:
+    type: OS::Nova::Server
+    properties:
+      image: cirros
+      flavor: m1.tiny
+      networks: [{subnet: {get_resource: subnet}}]
+      security_groups: [{get_resource: firewall}]
+  volume: {type: OS::Cinder::Volume, properties: {size: 1}}
+"""
+CHECK, REPAIR = "latent:check=2s", "latent:repair"
+
+
+def health(heat, stack):
+    return heat.get(f"{stack.path}/health")["health"]
+
+
+def findings(heat, stack, checks=1):
+    """Those of a check that began after this call."""
+    seen = health(heat, stack)
+    enough = seen["checks"] + seen["checking"] + checks
+    found = until(lambda: (now := health(heat, stack))["checks"] >= enough and now, heat.timeout)
+    return {each["resource_path"]: each["finding"] for each in found["findings"]}
+
+
+def ssh_rules(heat, group):
+    rules = heat.cloud.network.security_group_rules(security_group_id=group)
+    return [each for each in rules if each.port_range_min == 22]
+
+
+def damage(heat, ids):
+    heat.cloud.compute.delete_server(ids["server"])
+    heat.cloud.network.delete_security_group_rule(ssh_rules(heat, ids["firewall"])[0])
+    heat.cloud.network.update_network(ids["net"], name="renamed")
+    until(lambda: heat.cloud.compute.find_server(ids["server"]) is None, heat.timeout)
+
+
+def test_a_check_reports_exactly_what_was_done_by_hand_and_repair_undoes_it(heat):
+    stack = heat.create(TEMPLATE, tags=[CHECK])
+    ids, events = heat.ids(stack), heat.events(stack)
+    assert findings(heat, stack) == {}
+    assert heat.events(stack) == events
+
+    damage(heat, ids)
+    assert findings(heat, stack) == {"server": "missing", "firewall": "drift", "net": "drift"}
+    [net] = [each for each in health(heat, stack)["findings"] if each["resource_path"] == "net"]
+    assert net["properties"] == {"name": {"wanted": "cared-for", "actual": "renamed"}}
+    assert heat.show(stack)["stack_status"] == "CREATE_COMPLETE"
+
+    heat.update(stack, tags=[CHECK, REPAIR])
+    until(lambda: heat.ids(stack)["server"] not in (None, "", ids["server"]), heat.timeout)
+    heat.wait(stack, "UPDATE_COMPLETE")
+    assert findings(heat, stack) == {}
+    assert heat.cloud.network.get_network(ids["net"]).name == "cared-for"
+    assert len(ssh_rules(heat, ids["firewall"])) == 1
+    assert heat.cloud.compute.get_server(heat.ids(stack)["server"]).status == "ACTIVE"
+    assert heat.ids(stack) | {"server": ""} == ids | {"server": ""}
+
+
+@contextlib.contextmanager
+def nova_unreachable(latent):
+    latent.control("POST", "faults", {"method": "*", "path_regex": "^/compute", "status": 0, "times": None})
+    try:
+        yield
+    finally:
+        latent.control("DELETE", "faults")
+
+
+@pytest.mark.simulated
+def test_nothing_is_repaired_while_nova_is_unreachable(heat, latent):
+    stack = heat.create(TEMPLATE, tags=[CHECK, REPAIR])
+    with nova_unreachable(latent):
+        assert findings(heat, stack, checks=2) == {"server": "unknown"}
+        assert health(heat, stack)["status"] == "unknown"
+    assert heat.show(stack)["stack_status"] == "CREATE_COMPLETE"
+
+
+def test_a_misspelt_tag_is_refused(heat):
+    body = {"stack_name": "misspelt", "template": TEMPLATE, "tags": ["latent:chek"]}
+    reply = heat.request("POST", "/stacks", body)
+    assert (reply.status_code, "latent:check=10m" in reply.text) == (400, True)
