@@ -7,7 +7,7 @@ from typing import Any
 
 from chalicelib.api.http import ApiError, Request, Response
 from chalicelib.api.times import iso
-from chalicelib.cloud import errors, identity
+from chalicelib.cloud import delegation, errors, identity
 from chalicelib.cloud.credential import Credential
 from chalicelib.store.records import ProjectRecords
 
@@ -47,14 +47,10 @@ def forget(request: Request) -> Response:
 
 
 def usable(caller: identity.Caller, project: str) -> Credential | None:
-    """The project's, if it still logs in and would give this caller no role that the caller lacks."""
     if not (record := ProjectRecords(project).get(KIND, KEY)):
         return None
     credential = Credential("registered", record["secret"], record["id"], record["user"])
-    try:
-        return credential if caller.covers(identity.log_in(credential)) else None
-    except errors.Unauthorized:
-        return None
+    return credential if delegation.serves(credential, caller) else None
 
 
 def _record(request: Request) -> dict[str, Any]:

@@ -86,7 +86,7 @@ def _choose(caller: Caller, wanted: Wanted, need: Need, delegate: Callable[[], C
         return caller.credential
     # A new template must run on its sender's roles. An action on what is there may run as whoever built it.
     fresh = action in ("CREATE", "ADOPT", "UPDATE") or (action == "DELETE" and old.user != caller.user)
-    if not fresh and old.kind != "token" and delegation.works(old):
+    if not fresh and old.kind != "token" and delegation.serves(old, caller):
         return old
     if lasting := delegate() or credentials.usable(caller, wanted.project):
         return lasting
@@ -103,7 +103,7 @@ def _choose(caller: Caller, wanted: Wanted, need: Need, delegate: Callable[[], C
 def _for_admin(caller: Caller, wanted: Wanted, need: Need) -> Credential:
     """An admin's token reaches any project's objects, but would make new ones in the admin's own project."""
     old = wanted.credential
-    if wanted.generation > 1 and (not need.cloud or delegation.works(old)):
+    if wanted.generation > 1 and (not need.cloud or delegation.serves(old, caller)):
         return old
     if not need.cloud or wanted.action in ("DELETE", "SUSPEND", "RESUME", "CHECK"):
         return caller.credential

@@ -75,12 +75,13 @@ def revoke(credential: Credential, root: str, token: str) -> None:
         raise errors.CloudError(f"Keystone would not revoke the credential of the stack {root}.", 403, "Forbidden")
 
 
-def works(credential: Credential) -> bool:
+def serves(credential: Credential, caller: Caller) -> bool:
+    """Whether it still logs in, and would give this caller no role that the caller lacks."""
     try:
-        identity.log_in(credential)
+        login = identity.log_in(credential)
     except errors.Unauthorized:
         return False
-    return True
+    return caller.is_admin or set(login.roles) <= set(caller.roles)
 
 
 def _applications(user: str) -> str:

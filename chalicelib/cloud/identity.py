@@ -47,10 +47,6 @@ class Caller:
     def credential(self) -> Credential:
         return Credential("token", self.token, user=self.user)
 
-    def covers(self, other: Caller) -> bool:
-        """Whether acting as `other` would give this caller no new role."""
-        return self.is_admin or set(other.roles) <= set(self.roles)
-
 
 _cache: dict[bytes, tuple[float, dict[str, Any]]] = {}
 _lock = threading.Lock()

@@ -197,6 +197,17 @@ def test_a_stack_outlives_its_creators_token(heat, keystone):
     ]
 
 
+def test_an_action_borrows_no_role(keystone):
+    chief, member = keystone.user("admin"), keystone.user()
+    stack = member.create(SIMPLE)
+    chief.action(stack, "check")
+    assert (len(keystone.delegated(member)), len(keystone.delegated(chief))) == (1, 0)
+    chief.update(stack)
+    member.action(stack, "check")
+    assert (len(keystone.delegated(member)), len(keystone.delegated(chief))) == (1, 0)
+    member.delete(stack)
+
+
 def test_a_colleague_carries_on_after_the_owner_has_left(heat, keystone):
     owner = keystone.user()
     stack = owner.create(SCALING)
