@@ -52,7 +52,7 @@ class Machine:
         return done.stdout
 
     def collect(self, settings):
-        """One poll. Only the transport's collector is named: `ec2`, which is in the list too, calls a metadata address."""
+        """One poll, naming only the transport's collector: `ec2`, also listed, calls a metadata address."""
         collector = settings["collectors"][-2]
         config = configparser.ConfigParser(interpolation=None)
         config[collector] = {key: value for key, value in settings[collector].items() if value}

@@ -1,5 +1,4 @@
 import json
-import os
 import shlex
 
 import pytest
@@ -13,7 +12,6 @@ SCRIPT = {
     "outputs": [{"name": "greeting"}],
     "config": '#!/bin/sh\necho ran >>"$HOME/runs"\nprintf "hello $who" >"$heat_outputs_path.greeting"\nexit $code',
 }
-zaqar = [pytest.mark.real, pytest.mark.skipif("LATENT_STACK_DOMAIN" not in os.environ, reason="needs a stack domain")]
 
 
 def deploying(poll, signal, **values):
@@ -53,24 +51,6 @@ def test_a_script_runs_and_its_output_becomes_the_stacks(heat, machine, poll, si
     assert "non-zero status code: 3" in heat.wait(stack, "UPDATE_FAILED")["stack_status_reason"]
 
 
-@pytest.mark.parametrize("poll", [pytest.param("ZAQAR_MESSAGE", marks=zaqar)])
-def test_the_zaqar_collector(heat, machine, poll):
-    stack = heat.create(deploying(poll, "CFN_SIGNAL", who="queue", code=0), wait=False)
-    settings = attributes(heat, stack, "server")["os_collect_config"]
-    heat.wait_resource(stack, "deploy", "CREATE_IN_PROGRESS")
-
-    def offered():
-        try:
-            metadata = machine.collect(settings)
-        except AssertionError:  # The queue is empty.
-            return None
-        return metadata["deployments"] and metadata
-
-    machine.apply(until(offered))
-    heat.wait(stack, "CREATE_COMPLETE")
-    assert heat.outputs(stack) == {"greeting": "hello queue"}
-
-
 @pytest.mark.parametrize(
     ("handle", "condition"), [("WaitConditionHandle", "WaitCondition"), ("SwiftSignalHandle", "SwiftSignal")]
 )
@@ -80,7 +60,10 @@ def test_curl_cli(heat, machine, handle, condition):
         hot({"data": {"get_attr": ["wait", "data"]}}, handle=(handle, {}), wait=(condition, wait)), wait=False
     )
     command = attributes(heat, stack, "handle")["curl_cli"]
-    machine.run("sh", "-c", f"{command}\n{command} --data-binary {shlex.quote(json.dumps({'data': 'up'}))}")
+    empty = "--data-binary ''" if "Swift" in handle else ""  # Swift insists on a length.
+    machine.run(
+        "sh", "-c", f"{command} --fail {empty}\n{command} --data-binary {shlex.quote(json.dumps({'data': 'up'}))}"
+    )
     heat.wait(stack, "CREATE_COMPLETE")
     assert json.loads(heat.outputs(stack)["data"]) == {"1": None, "2": "up"}
 

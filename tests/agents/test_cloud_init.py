@@ -7,7 +7,7 @@ import pytest
 from chalicelib.resources.software import mime, user_data
 
 CONSUME = """
-import json, sys, yaml
+import json, os, sys, yaml
 from cloudinit import handlers, helpers, user_data
 from cloudinit.config.schema import get_schema, validate_cloudconfig_schema
 from cloudinit.handlers import cloud_config, shell_script
@@ -21,8 +21,10 @@ known = helpers.ContentHandlers()
 for module in (cloud_config.CloudConfigPartHandler(paths), shell_script.ShellScriptPartHandler(paths)):
     known.register(module)
     handlers.call_begin(module, None, "once-per-instance")
+os.mkdir("handlers")
 sys.path.insert(0, "handlers")
 state = {"handlers": known, "handlerdir": "handlers", "data": None, "frequency": "once-per-instance", "handlercount": 0}
+state["excluded"] = []
 message = user_data.UserDataProcessor(paths).process(open("user-data").read())
 handlers.walk(message, handlers.walker_callback, data=state)
 handlers.call_end(known["text/cloud-config"], None, "once-per-instance")
@@ -43,7 +45,7 @@ def boot(machine):
         (machine.folder / "var/log").mkdir(parents=True)
         found = json.loads(machine.run("python3", "-c", CONSUME, PYTHONPATH=str(library)))
         assert "text/plain" not in found["types"], "cloud-init did not recognise a part"
-        for script in sorted(machine.folder.glob("cloud/instances/*/scripts/*")):
+        for script in sorted(machine.folder.glob("cloud/instance/scripts/*")):
             machine.run(script)
         return found["settings"]
 

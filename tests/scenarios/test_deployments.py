@@ -158,12 +158,16 @@ def test_a_timeout_says_how_far_the_server_got(tmp_path, auth_url):
         heat.clean_up()
 
 
-def test_a_cancelled_deployment_says_so(heat):
+def test_a_superseded_deployment_says_that_it_was_cancelled(heat):
     stack, agent = started(heat, deploying())
     agent.take()
-    heat.action(stack, "cancel_without_rollback", expect="CREATE_FAILED")
-    row = heat.get(f"/software_deployments/{heat.ids(stack)['deploy']}")["software_deployment"]
+    path = f"/software_deployments/{heat.ids(stack)['deploy']}"
+    heat.update(stack, deploying(input_values={"size": 4}), wait=False)
+    config = agent.take()
+    row = heat.get(path)["software_deployment"]
     assert (row["status"], row["status_reason"]) == ("FAILED", "Deployment cancelled.")
+    agent.answer(config)
+    heat.wait(stack, "UPDATE_COMPLETE")
 
 
 def test_a_guests_keys_and_login_are_its_own(heat):
@@ -266,3 +270,27 @@ def test_a_member_may_finish_a_stacks_deployment_but_not_delete_it(heat):
     assert heat.request("PUT", path, {"status": "COMPLETE", "output_values": {"deploy_stdout": "by hand"}}).ok
     heat.wait(stack, "CREATE_COMPLETE")
     assert heat.outputs(stack) == {"stdout": "by hand"}
+
+
+def test_an_abandoned_deployment_is_adopted_without_running_again(heat):
+    stack, agent = started(heat, deploying())
+    config = agent.take()
+    agent.answer(config, deploy_stdout="once")
+    heat.wait(stack, "CREATE_COMPLETE")
+    export = heat.request("DELETE", f"{stack.path}/abandon").json()
+    heat.wait(stack, "DELETE_COMPLETE")
+    stack = heat.create(deploying(), adopt_stack_data=json.dumps(export), expect="ADOPT_COMPLETE")
+    assert heat.outputs(stack) == {"stdout": "once"}
+    assert Agent(attributes(heat, stack, "server")["os_collect_config"]).poll()["deployments"] == [config]
+    heat.delete(stack)
+    assert heat.get(f"/software_deployments/metadata/{inputs(config)['deploy_server_id']}")["metadata"] == []
+
+
+@pytest.mark.simulated
+@pytest.mark.parametrize(("poll", "signal"), [("POLL_SERVER_CFN", "CFN_SIGNAL"), ("POLL_SERVER_HEAT", "HEAT_SIGNAL")])
+def test_a_simulated_guest_answers(heat, poll, signal):
+    server = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"allocate_network": "none"}]}
+    server |= {"user_data_format": "SOFTWARE_CONFIG", "software_config_transport": poll}
+    template = deploying(signal_transport=signal, actions=["CREATE", "DELETE"])
+    template["resources"]["server"] = {"type": "OS::Nova::Server", "properties": server}
+    assert heat.outputs(heat.create(template)) == {"stdout": ""}

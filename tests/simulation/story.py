@@ -27,8 +27,17 @@ KINDS = {
     "OS::Cinder::Volume": "volumes",
 }
 WORST = Odds(
-    crash=0.01, stall=0.01, duplicate=0.15, lost_execution=0.03, lost_wake_up=0.2, cold=0.6,
-    throttle=0.02, conflict=0.1, index_lag=0.5, cloud_error=0.2, slow_cloud=0.25,
+    crash=0.01,
+    stall=0.01,
+    duplicate=0.15,
+    lost_execution=0.03,
+    lost_wake_up=0.2,
+    cold=0.6,
+    throttle=0.02,
+    conflict=0.1,
+    index_lag=0.5,
+    cloud_error=0.2,
+    slow_cloud=0.25,
 )
 
 
@@ -50,8 +59,12 @@ def random_template(rng, parts):
         found["port"] = resource("Neutron::Port", network=ref("net"), fixed_ips=[{"subnet": ref("subnet")}])
         found["server"] = resource(
             "Nova::Server",
-            image="cirros", flavor="m1.tiny", networks=[{"port": ref("port")}],
-            user_data=rng.choice("aab"), user_data_format="SOFTWARE_CONFIG", metadata={"m": rng.choice("xy")},
+            image="cirros",
+            flavor="m1.tiny",
+            networks=[{"port": ref("port")}],
+            user_data=rng.choice("aab"),
+            user_data_format="SOFTWARE_CONFIG",
+            metadata={"m": rng.choice("xy")},
         )
         if rng.random() < 0.6:
             found["script"] = resource("Heat::SoftwareConfig", config=rng.choice(["true", "false"]), group="script")

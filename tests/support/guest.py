@@ -29,7 +29,8 @@ def ref(name):
 
 def attributes(heat, stack, name):
     """Once the resource exists."""
-    until(lambda: heat.resources(stack).get(name, {}).get("resource_status", "").endswith("E_COMPLETE"), heat.timeout)
+    made = ("CREATE_COMPLETE", "UPDATE_COMPLETE", "ADOPT_COMPLETE")
+    until(lambda: heat.resources(stack).get(name, {}).get("resource_status") in made, heat.timeout)
     return heat.resource(stack, name)["attributes"]
 
 

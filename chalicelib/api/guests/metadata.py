@@ -16,7 +16,7 @@ _SECRET_SETTINGS = ("password", "secret_access_key", "metadata_url")
 def compose(project: str, version: Version, *, secrets: bool = True, polled: bool = False) -> dict[str, Any]:
     """Without `secrets`, for a reader, what would let one act as the guest is masked. `polled`: the guest is asking."""
     if "agent" not in version.data:
-        return own(version)
+        return own(version) if secrets else _without_tokens(own(version))
     records = ProjectRecords(project)
     server = rows.server(records, version.physical_id) if version.physical_id else rows.Server()
     configs, collect = server.configs, version.data["agent"]["collect"]
@@ -26,7 +26,7 @@ def compose(project: str, version: Version, *, secrets: bool = True, polled: boo
     if not secrets:
         configs = [masked(each) for each in configs]
         collect = {name: _masked_section(section) for name, section in collect.items()}
-    return rows.document(version.metadata, collect, configs)
+    return rows.document(version.metadata if secrets else _without_tokens(version.metadata), collect, configs)
 
 
 def own(version: Version) -> dict[str, Any]:
@@ -35,13 +35,17 @@ def own(version: Version) -> dict[str, Any]:
 
 
 def masked(config: dict[str, Any]) -> dict[str, Any]:
-    from chalicelib.engine.scope import hide_guest_secrets  # A guest's poll does without the engine.
-
     inputs = [{**each, "value": MASK} if each["name"] in _SECRET_INPUTS else each for each in config["inputs"]]
-    return dict(hide_guest_secrets({**config, "inputs": inputs}))
+    return _without_tokens({**config, "inputs": inputs})
 
 
 def _masked_section(section: Any) -> Any:
     if not isinstance(section, dict):
         return section
     return {key: MASK if value and key in _SECRET_SETTINGS else value for key, value in section.items()}
+
+
+def _without_tokens(value: dict[str, Any]) -> dict[str, Any]:
+    from chalicelib.engine.scope import hide_guest_secrets  # A guest's poll does without the engine.
+
+    return dict(hide_guest_secrets(value))

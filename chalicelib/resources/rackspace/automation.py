@@ -10,7 +10,7 @@ from chalicelib.resources.contract import Failed
 
 def awaited(ctx: Context, metadata: Mapping[str, str]) -> str | None:
     """What has not finished yet, if anything."""
-    roles = ctx.cloud.access.role_names
+    roles = ctx.cloud.access.role_names or ()
     if "rack_connect" in roles and not _rack_connect(ctx, metadata):
         return "RackConnect automation has not finished"
     if "rax_managed" in roles and not _managed_cloud(metadata):

@@ -46,7 +46,11 @@ def replace(place: dict[str, Any], queue: str, document: Any) -> None:
     """Leave this as the last message. A guest takes one for each poll, so older ones would only hold it up."""
     cloud, path = _connect(place), f"/queues/{segment(queue)}/messages"
     for stale in history(place, queue, ()):
-        cloud.delete(SERVICE, f"{path}/{segment(stale)}", headers=_CLIENT)
+        try:
+            cloud.delete(SERVICE, f"{path}/{segment(stale)}", headers=_CLIENT)
+        except errors.CloudError as error:
+            if error.status != 403:  # The guest is taking this one just now.
+                raise
     cloud.post(SERVICE, path, {"messages": [{"body": document, "ttl": _TTL}]}, headers=_CLIENT)
 
 

@@ -33,7 +33,8 @@ class DeployedServer(ResourceType):
         return Done({"name": name, "show": shown, **server_side.announce(ctx)})
 
     def adopt(self, ctx: Context) -> Result:
-        return self.update(ctx)
+        # An external server's records are its own stack's to keep.
+        return self.update(ctx) if ctx.action == "ADOPT" else Done()
 
     def delete(self, ctx: Context) -> Result:
         server_side.retire(ctx)

@@ -12,8 +12,6 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from chalicelib.cloud import errors
-from chalicelib.cloud.client import segment
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import (
     BadSignal,
@@ -28,9 +26,9 @@ from chalicelib.resources.contract import (
     no_such_attribute,
 )
 from chalicelib.resources.properties import same
-from chalicelib.resources.schema import Attribute, Props, list_of, map_of, string
+from chalicelib.resources.schema import Attribute, list_of, map_of, string
 from chalicelib.resources.signals import places
-from chalicelib.resources.software import delivery, derived, rows
+from chalicelib.resources.software import derived, rows, servers
 from chalicelib.resources.software.configs import ACTIONS
 from chalicelib.template.paths import select
 from chalicelib.template.unknown import UNKNOWN
@@ -64,9 +62,6 @@ class SoftwareDeployment(ResourceType):
 
     def content(self, ctx: Context, source: Mapping[str, Any], inputs: list[dict[str, Any]]) -> Any:
         return source.get("config") or ""
-
-    def links(self, props: Props) -> Mapping[str, str]:
-        return {"server": props["server"]}
 
     def replaces(self, ctx: Context) -> Iterable[str]:
         """What a preview can tell. A new config's inputs are compared in `update`."""
@@ -113,11 +108,10 @@ class SoftwareDeployment(ResourceType):
         return {"output_values": json.dumps(values)} if values else {}
 
     def create(self, ctx: Context) -> Result:
-        server = ctx.links.get("server")
-        if server and server.props.get("user_data_format", "SOFTWARE_CONFIG") != "SOFTWARE_CONFIG":
+        if ctx.id is None and servers.cannot_take_deployments(ctx):
             raise Failed(
-                f"Resource {server.name}'s property user_data_format should be set to SOFTWARE_CONFIG since there are "
-                "software deployments on it.",
+                f"Resource {ctx.props['server']}'s property user_data_format should be set to SOFTWARE_CONFIG since "
+                "there are software deployments on it.",
                 "StackValidationFailed",
             )
         return self._deploy(ctx, "CREATE")
@@ -139,7 +133,10 @@ class SoftwareDeployment(ResourceType):
                 values = dict(json.loads(ctx.given.get("output_values", "{}")))
             except (ValueError, TypeError):
                 raise Failed("output_values in resource_data must be the JSON text of a map") from None
-            _record(ctx, action="CREATE", status="COMPLETE", status_reason="Adopted", output_values=values)
+            # A stack that this service abandoned has left its records, which this version now answers for.
+            left = ctx.records.get(rows.DEPLOYMENT, str(ctx.id)) or {}
+            known = {"config_id": left.get("config_id"), "output_values": values or left.get("output_values")}
+            _record(ctx, action="CREATE", status="COMPLETE", status_reason="Adopted", **known)
         return Done()
 
     def delete(self, ctx: Context) -> Result:
@@ -147,12 +144,14 @@ class SoftwareDeployment(ResourceType):
             if not isinstance(result := self._deploy(ctx, "DELETE"), Done):
                 return result
             ctx.state["withdrawn"] = True
-            if ctx.id and ctx.data.get("row") and _outlets(ctx):
+            if config_id := ctx.data.get("row", {}).get("config_id"):
+                ctx.publish(rows.CONFIG, config_id, None)
                 ctx.publish(rows.GUEST, _offer_key(ctx), None)
-                ctx.state["stale"] = True
-                return Pending(0)
+                if servers.has_outlets(ctx):
+                    ctx.state["stale"] = True
+                    return Pending(0)
         if ctx.state.get("stale"):
-            _push(ctx)
+            servers.push(ctx)
         return Done() if places.remove(ctx, ctx.data.get("mailbox")) else Pending()
 
     def _deploy(self, ctx: Context, action: str) -> Result:
@@ -161,17 +160,17 @@ class SoftwareDeployment(ResourceType):
             if action in ("CREATE", "UPDATE"):
                 _learn(ctx, source)
             ctx.id = ctx.id or ctx.guest.grant.version
-            if source is None or action not in _actions(ctx, source) or (action == "DELETE" and _server_is_gone(ctx)):
+            if source is None or action not in _actions(ctx, source) or (action == "DELETE" and servers.is_gone(ctx)):
                 return Done()
             if not places.open_mailbox(ctx, ctx.props["signal_transport"]):
                 return Pending(0)
             self._offer(ctx, source, action)
             # The copy in Swift or Zaqar is made from the stored records, so they are stored first.
-            ctx.state["offered"] = not _outlets(ctx)
+            ctx.state["offered"] = not servers.has_outlets(ctx)
             if not ctx.state["offered"]:
                 return Pending(0)
         elif not ctx.state["offered"]:
-            _push(ctx)
+            servers.push(ctx)
             ctx.state["offered"] = True
         return Done() if ctx.data["transport"] == "NO_SIGNAL" else _await(ctx, action)
 
@@ -268,56 +267,16 @@ def _await(ctx: Context, action: str) -> Result:
         if fault:
             raise Failed(f"Deployment to server failed: {fault}")
         return Done()
-    if action == "DELETE" and _server_is_gone(ctx):
+    if action == "DELETE" and servers.is_gone(ctx):
         return Done()
     until = ctx.deadline - _MARGIN
     if ctx.now >= until:
-        reason = f"Timed out: {_diagnosis(ctx)}"
+        reason = f"Timed out: {servers.why_silent(ctx, ctx.data['row']['config_id'])}"
         _record(ctx, status="FAILED", status_reason=reason)
         raise Failed(reason, "Timeout")
     if mailbox or action == "DELETE":
         until = min(until, ctx.now + (places.POLL if mailbox else _RECHECK))
     return Waiting(until, f"the server {ctx.props['server']} has not answered")
-
-
-def _diagnosis(ctx: Context) -> str:
-    server = rows.server(ctx.records, ctx.props["server"])
-    if server.agent is None:
-        return f"no answer came, and no stack has a server {ctx.props['server']} that takes deployments"
-    if not server.agent["polls_latent"]:
-        return "no answer came. Whether the server fetched its configuration from Swift or Zaqar cannot be seen"
-    if server.asked is None:
-        return (
-            "the server never asked for its configuration. Check that its image runs os-collect-config, and that it "
-            f"can reach {ctx.guest.endpoint}"
-        )
-    if ctx.data["row"]["config_id"] not in server.asked:
-        return "the server stopped asking for its configuration before this one was ready. An earlier one may hang"
-    return "the server fetched this configuration but never answered. It may hang, or lack the hook for its group"
-
-
-def _server_is_gone(ctx: Context) -> bool:
-    server = rows.server(ctx.records, ctx.props["server"])
-    if server.agent and not server.agent["in_nova"]:
-        return bool(server.agent["polls_latent"] and server.asked is None)  # No agent ever stood behind it.
-    try:
-        ctx.cloud.get("compute", f"/servers/{segment(ctx.props['server'])}")
-    except (errors.NotFound, errors.NoService):
-        return True
-    return False
-
-
-def _outlets(ctx: Context) -> bool:
-    agent = ctx.records.get(rows.GUEST, rows.guest_key(ctx.props["server"], "agent"))
-    return bool(agent and agent["outlets"])
-
-
-def _push(ctx: Context) -> None:
-    try:
-        delivery.push(ctx.cloud, ctx.records, ctx.props["server"])
-    except errors.NotFound:
-        if ctx.action != "DELETE":
-            raise Failed("The Swift container from which the server reads its metadata is gone") from None
 
 
 def _offer_key(ctx: Context) -> str:

@@ -84,8 +84,12 @@ def config(config_id: str, name: str | None, at: float, given: Mapping[str, Any]
 
 def text_or_config(records: Records, text: str) -> Any:
     """Where a template may give either a text or a config's id."""
-    found = records.get(CONFIG, text) if _UUID.fullmatch(text) else None
+    found = records.get(CONFIG, text) if is_id(text) else None
     return found["config"] if found else text
+
+
+def is_id(text: str) -> bool:
+    return _UUID.fullmatch(text) is not None
 
 
 def timestamp(at: float) -> str:

@@ -1,13 +1,12 @@
 """Plays each running server's guest. What a guest has yet to send is stored, so it carries on after a restart."""
 
 import base64
-import json
 import logging
 import threading
 from contextlib import AbstractContextManager
 from typing import Any
 
-from chalicelib.local.sim.guests import user_data
+from chalicelib.local.sim.guests import agent, user_data
 from chalicelib.local.sim.guests.transport import Dropped, Send
 from chalicelib.local.sim.store import Row
 from chalicelib.local.sim.world import World, deferred
@@ -22,10 +21,10 @@ FIRST_POLL, SLOWEST_POLL = 0.25, 5.0
 def start_guest(world: World, server_id: str) -> None:
     if not (server := world.db.get("servers", server_id)):
         return
-    signals, poll_url = user_data.read(base64.b64decode(server["user_data"] or ""), server_id)
+    signals, poll = user_data.read(base64.b64decode(server["user_data"] or ""), server_id)
     world.db.drop("guests", server_id)
-    if signals or poll_url:
-        guest = {"id": server_id, "signals": signals, "poll_url": poll_url, "answered": []}
+    if signals or poll:
+        guest = {"id": server_id, "signals": signals, "poll": poll, "answered": []}
         world.db.put("guests", guest | {"boot": world.hex(), "due": world.now, "tries": 0, "pause": FIRST_POLL})
 
 
@@ -60,7 +59,7 @@ class Guests:
         with self._lock, db.atomic():
             if (current := db.get("guests", guest["id"])) and current["boot"] == guest["boot"]:
                 guest = db.put("guests", guest | changes | {"due": self._world.now + pause})
-                if not guest["signals"] and not guest["poll_url"]:
+                if not guest["signals"] and not guest["poll"]:
                     db.drop("guests", guest["id"])
 
 
@@ -68,7 +67,7 @@ def _signal(guest: Row, send: Send) -> tuple[Row, float]:
     """Send the next signal. Returns the guest's changes, and the pause before its next step."""
     signal = guest["signals"][0]
     try:
-        status = send(signal["method"], signal["url"], signal["headers"], signal["body"].encode(errors="replace"))[0]
+        status = agent.perform(signal, send)[0]
     except Dropped as reason:
         log.info("Server %s: a signal was dropped. %s", guest["id"], reason)
     except OSError:
@@ -90,27 +89,17 @@ def _retry(guest: Row) -> tuple[Row, float]:
 
 def _poll(guest: Row, send: Send) -> tuple[Row, float]:
     try:
-        status, _, body = send("GET", guest["poll_url"], {}, b"")
-        configs = json.loads(body).get("deployments", []) if status == 200 else []
+        status, body = agent.perform(guest["poll"], send)
+        configs = agent.deployments(guest["poll"], body) if status == 200 else []
         fresh = [config for config in configs if config["id"] not in guest["answered"]]
-        signals = [signal for config in fresh if (signal := _answer(config))]
+        signals = [signal for config in fresh if (signal := agent.answer(config))]
     except Dropped as reason:
         log.info("Server %s: its metadata is not polled. %s", guest["id"], reason)
-        return {"poll_url": None}, 0
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return {"poll": None}, 0
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, SyntaxError):
         # Like the real agent, it tries again whatever went wrong.
         fresh = []
     if not fresh:
         return {"pause": min(guest["pause"] * 1.2, SLOWEST_POLL)}, guest["pause"]
     answered = guest["answered"] + [config["id"] for config in fresh]
     return {"signals": signals, "answered": answered, "pause": FIRST_POLL}, 0
-
-
-def _answer(config: Row) -> Row | None:
-    inputs = {each["name"]: each.get("value") for each in config.get("inputs") or []}
-    if not isinstance(url := inputs.get("deploy_signal_id"), str):
-        return None
-    outputs = {each["name"]: "" for each in config.get("outputs") or [] if not each.get("error_output")}
-    body = json.dumps(outputs | {"deploy_stdout": "", "deploy_stderr": "", "deploy_status_code": 0})
-    method = "PUT" if inputs.get("deploy_signal_verb") == "PUT" else "POST"
-    return {"method": method, "url": url, "headers": {"Content-Type": "application/json"}, "body": body}

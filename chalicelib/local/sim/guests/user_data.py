@@ -1,4 +1,4 @@
-"""Finds in a server's user data the signals that it would send, and the URL that its agent would poll."""
+"""Finds in a server's user data the signals that it would send, and how its agent would poll."""
 
 import email
 import json
@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
+from chalicelib.local.sim.guests.agent import poll_request
 from chalicelib.local.sim.guests.shell import commands
 from chalicelib.local.sim.store import Row
 
@@ -15,18 +16,18 @@ CURL_DATA = ("-d", "--data", "--data-binary", "--data-raw")
 CFN_OPTIONS = {"-s": "--success", "-r": "--reason", "-d": "--data", "-i": "--id", "-e": "--exit-code"}
 
 
-def read(user_data: bytes, server_id: str) -> tuple[list[Row], str | None]:
-    signals, poll_url = [], None
+def read(user_data: bytes, server_id: str) -> tuple[list[Row], Row | None]:
+    signals, poll = [], None
     for name, text in _parts(user_data):
         if name == "cfn-init-data":
-            poll_url = _collector_url(text)
+            poll = poll_request(text)
             continue
         for program, *args in commands(_run_commands(text) if text.startswith("#cloud-config") else text):
             program = program.rpartition("/")[2]
             signal = _curl(args) if program == "curl" else _cfn(args, server_id) if program == "cfn-signal" else None
             if signal:
                 signals.append(signal)
-    return signals, poll_url
+    return signals, poll
 
 
 def _parts(user_data: bytes) -> Iterator[tuple[str | None, str]]:
@@ -37,14 +38,6 @@ def _parts(user_data: bytes) -> Iterator[tuple[str | None, str]]:
         payload = part.get_payload(decode=True)
         if isinstance(payload, bytes) and part.get_content_subtype() != "part-handler":
             yield part.get_filename(), payload.decode(errors="replace")
-
-
-def _collector_url(text: str) -> str | None:
-    try:
-        url = json.loads(text)["os-collect-config"]["request"]["metadata_url"]
-    except (ValueError, KeyError, TypeError):
-        return None
-    return url if isinstance(url, str) else None
 
 
 def _run_commands(cloud_config: str) -> str:

@@ -1,0 +1,70 @@
+"""What a deployment needs to know of its server, which may be in any stack of the project, or in none."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from chalicelib.cloud import errors
+from chalicelib.cloud.client import segment
+from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Failed
+from chalicelib.resources.nova import api
+from chalicelib.resources.software import delivery, rows
+
+
+def cannot_take_deployments(ctx: Context) -> bool:
+    """Whether a stack made the server, as its marker shows, and gave it no way to poll."""
+    if _agent(ctx) or not rows.is_id(ctx.props["server"]):
+        return False
+    prefix = ctx.marker.partition("-")[0] + "-"
+    tags = (_in_nova(ctx) or {}).get("tags", ())
+    return any(tag.startswith(prefix) and len(tag) == len(ctx.marker) for tag in tags)
+
+
+def is_gone(ctx: Context) -> bool:
+    server = rows.server(ctx.records, ctx.props["server"])
+    if server.agent and not server.agent["in_nova"]:
+        return bool(server.agent["polls_latent"] and server.asked is None)  # No agent ever stood behind it.
+    return _in_nova(ctx) is None
+
+
+def why_silent(ctx: Context, config_id: str) -> str:
+    server = rows.server(ctx.records, ctx.props["server"])
+    if server.agent is None:
+        return f"no answer came, and no stack has a server {ctx.props['server']} that takes deployments"
+    if not server.agent["polls_latent"]:
+        return "no answer came. Whether the server fetched its configuration from Swift or Zaqar cannot be seen"
+    if server.asked is None:
+        return (
+            "the server never asked for its configuration. Check that its image runs os-collect-config, and that it "
+            f"can reach {ctx.guest.endpoint}"
+        )
+    if config_id not in server.asked:
+        return "the server stopped asking for its configuration before this one was ready. An earlier one may hang"
+    return "the server fetched this configuration but never answered. It may hang, or lack the hook for its group"
+
+
+def has_outlets(ctx: Context) -> bool:
+    return bool((_agent(ctx) or {}).get("outlets"))
+
+
+def push(ctx: Context) -> None:
+    try:
+        delivery.push(ctx.cloud, ctx.records, ctx.props["server"])
+    except errors.NotFound:
+        if ctx.action != "DELETE":
+            raise Failed("The Swift container from which the server reads its metadata is gone") from None
+
+
+def _agent(ctx: Context) -> dict[str, Any] | None:
+    return ctx.records.get(rows.GUEST, rows.guest_key(ctx.props["server"], "agent"))
+
+
+def _in_nova(ctx: Context) -> dict[str, Any] | None:
+    if not rows.is_id(ctx.props["server"]):
+        return None
+    try:
+        reply = ctx.cloud.get("compute", f"/servers/{segment(ctx.props['server'])}", microversion=api.READING)
+    except (errors.NotFound, errors.NoService):
+        return None
+    return dict(reply["server"])

@@ -1,0 +1,35 @@
+import subprocess
+import sys
+
+from chalicelib.api.guests.metadata import MASK, compose
+from chalicelib.engine.model import Version
+from chalicelib.resources.software import rows
+from chalicelib.store.records import ProjectRecords
+
+
+def test_a_poll_loads_no_openstacksdk():
+    code = "import sys, chalicelib.api.front, chalicelib.api.guests.cfn; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "chalicelib.api.guests.metadata" in loaded
+    assert not {"openstack", "keystoneauth1", "paramiko"} & set(loaded)
+
+
+def test_a_reader_sees_nothing_with_which_to_act_as_the_guest(local_aws):
+    token = "lt1" + "0" * 108
+    given = {
+        "config": f"curl -H 'X-Auth-Token: {token}'",
+        "inputs": [{"name": "deploy_signal_id", "value": "https://s"}],
+    }
+    offer = {"deployment": "d", "config": rows.config("c", "name", 0, given)}
+    ProjectRecords("p").put(rows.GUEST, rows.guest_key("s", "offer", "d"), offer)
+    collect = {"collectors": ["cfn"], "cfn": {"access_key_id": "public", "secret_access_key": "secret"}}
+    version = Version(
+        "v", "stack", "server", "T", "T", "marker", 0, physical_id="s", data={"agent": {"collect": collect}}
+    )
+    version.metadata = {"notify": token}
+
+    assert compose("p", version)["deployments"] == [offer["config"]]
+    seen = compose("p", version, secrets=False)
+    assert seen["os-collect-config"]["cfn"] == {"access_key_id": "public", "secret_access_key": MASK}
+    assert seen["deployments"][0]["inputs"][0]["value"] == MASK
+    assert token not in str(seen)
