@@ -1,8 +1,11 @@
 SEEDS ?= 10000
 FIRST ?= 0
 
-.PHONY: soak
+.PHONY: soak test-teeth
 
 # To replay a seed that failed: make soak SEEDS=1 FIRST=<seed>
 soak: install
 	$(LOOPBACK) $(BIN)/python -m tests.simulation.soak $(SEEDS) $(FIRST)
+
+test-teeth: install
+	$(LOOPBACK) $(BIN)/pytest -q -n 2 -rP --timeout=0 tests/simulation/teeth.py

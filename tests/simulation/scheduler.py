@@ -10,8 +10,8 @@ class Killed(BaseException):
     """The process died. Nothing in the product catches this."""
 
 
-class Violation(AssertionError):
-    pass
+class Violation(BaseException):
+    """A promise was broken. Not an Exception, so that the product cannot take it for a fault and carry on."""
 
 
 class Actor(greenlet):
@@ -43,7 +43,7 @@ class Scheduler:
             try:
                 actor.result = work()
             except (Exception, Killed) as error:
-                if isinstance(error, Violation) or not mortal:
+                if not mortal:
                     raise
                 actor.error = error
             actor.finished = True

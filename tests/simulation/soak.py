@@ -7,13 +7,16 @@ from concurrent.futures import ProcessPoolExecutor
 
 import tests.conftest  # noqa: F401  Keeps everything on loopback.
 from tests.simulation import story
+from tests.simulation.scheduler import Violation
 
 
 def attempt(seed):
     try:
         return story.run(seed), None
+    except Violation as violation:
+        return {}, str(violation)
     except Exception as error:
-        return {}, f"{error}" if isinstance(error, AssertionError) else f"Seed {seed}: {error!r}"
+        return {}, f"Seed {seed}: {error!r}"
 
 
 def main(count, first=0):

@@ -95,8 +95,7 @@ class Story:
         self.project = self.world.log_in().project_id
         odds = {"server": 0.4, "storage": 0.3, "group": 0.2, "wide": 0.02, "wait": 0.4}
         self.parts = [part for part, chance in odds.items() if self.rng.random() < chance]
-        # A calm run has only bad timing. Then nothing may wait for the sweep.
-        self.calm = self.rng.random() < 0.2
+        self.calm = self.world.calm
         self.acknowledged = []  # (handle's version, signal's id)
         self.scripts = set()
         self.requested = self.world.time()  # Most goes on just after a request.
@@ -231,10 +230,6 @@ class Story:
         message = Message("signal", version=handle.id, body={"id": id, "status": "SUCCESS"})
         if self.as_api(lambda: requests.deliver(self.root, message)):
             self.acknowledged.append((handle.id, id))
-            if self.calm:
-                self.scheduler.sleep(5)
-                with self.outside():
-                    require(not inbox.holds(self.root, message.id), "A signal did not wake the driver")
 
     def run_scripts(self, server, versions):
         """Like the agent, it runs each config id once."""

@@ -50,6 +50,8 @@ class Surroundings:
     def __init__(self, seed, patch):
         self.rng = random.Random(seed)
         self.odds = Odds()
+        self.calm = self.rng.random() < 0.2  # A calm run has only bad timing. Then nothing may wait for the sweep.
+        self._rounds = 0
         self.scheduler = Scheduler(1_800_000_000.0)
         self.table = table.Table(self.time, lambda: self.rng.uniform(0, 90) if self.chance("index_lag") else 0)
         self.cloud = SimulatedCloud("http://127.0.0.1/cloud", clock=self.time, delay=2, seed=seed)
@@ -85,6 +87,7 @@ class Surroundings:
         handler = {"plan": plan, "act": act, "park": park, "sweep": sweep}[name].handle
 
         def work():
+            self._rounds += name == "plan"
             if name == "plan" and self.chance("cold"):
                 plan.forget()
             try:
@@ -136,7 +139,11 @@ class Surroundings:
                 self.scheduler.join(call)
                 if not call.error:
                     break
-            if call.error or call.result["next"] == "done" or self.chance("lost_execution"):
+            if call.error or self.chance("lost_execution"):
+                return
+            if call.result["next"] in ("done", "park"):
+                self._expect_wake_up(state["root"])
+            if call.result["next"] == "done":
                 return
             state = call.result
             events += 7 + {"act": 4 + 7 * len(state["batches"]), "park": 6, "plan": 0}[state["next"]]
@@ -154,6 +161,17 @@ class Surroundings:
                 self.invoke("park", {**{key: state[key] for key in ("root", "epoch", "seconds")}, "token": token})
                 self.scheduler.sleep(state["seconds"])
                 self._waits.pop(token, None)
+
+    def _expect_wake_up(self, root):
+        """With no fault, a driver that rests on an unread message must be back before any timer or sweep."""
+        unread, rounds = set(self.table.partitions.get(f"inbox#{root}", ())), self._rounds
+
+        def check():
+            if self._rounds == rounds and unread & set(self.table.partitions[f"inbox#{root}"]):
+                raise Violation("A message did not wake the driver")
+
+        if unread and self.calm:
+            self.scheduler.spawn("watch", check, after=0.9)
 
     def _schedule(self):
         while True:

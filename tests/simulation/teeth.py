@@ -1,4 +1,4 @@
-"""Take away each rule that keeps the driver correct, and the simulation must notice."""
+"""Take away each rule that keeps the driver correct, and the simulation must notice: make test-teeth."""
 
 import time
 
@@ -111,29 +111,28 @@ def a_driver_never_hands_over(patch):
     patch.setattr(plan, "HANDOVER", 10**9)
 
 
-# Each with a seed near which it is known to show, to keep this quick. Any start finds one in the end.
-RULES = {
-    commits_are_not_fenced: 0,
-    a_final_status_ignores_newer_requests: 0,
-    messages_are_deleted_before_their_effects_are_stored: 0,
-    transactions_are_not_cut: 0,
-    park_does_not_look_again: 0,
-    a_retiring_driver_does_not_look_again: 0,
-    nothing_sweeps: 0,
-    attempts_are_not_claimed: 0,
-    an_attempt_is_overtaken_before_its_deadline: 0,
-    a_lost_create_is_not_looked_for: 0,
-    a_create_may_land_after_it_was_looked_for: 0,
-    events_are_written_apart_from_their_commit: 0,
-    a_batch_starts_steps_for_ever: 0,
-    a_driver_never_hands_over: 0,
-}
+RULES = [
+    commits_are_not_fenced,
+    a_final_status_ignores_newer_requests,
+    messages_are_deleted_before_their_effects_are_stored,
+    transactions_are_not_cut,
+    park_does_not_look_again,
+    a_retiring_driver_does_not_look_again,
+    nothing_sweeps,
+    attempts_are_not_claimed,
+    an_attempt_is_overtaken_before_its_deadline,
+    a_lost_create_is_not_looked_for,
+    a_create_may_land_after_it_was_looked_for,
+    events_are_written_apart_from_their_commit,
+    a_batch_starts_steps_for_ever,
+    a_driver_never_hands_over,
+]
 
 
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.__name__)
 def test_the_simulation_fails_if(rule):
     with pytest.raises(Violation, match="Seed") as caught:
-        for seed in range(RULES[rule], RULES[rule] + 400):
+        for seed in range(2000):
             story.run(seed, rule)
     print(caught.value)
     story.run(seed)  # With the rule in place, the same seed passes.
