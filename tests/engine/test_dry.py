@@ -55,3 +55,9 @@ def test_a_preview_lists_what_goes_with_a_nested_stack(world):
     world.do("CREATE", hot({"inner": {"type": "i.yaml"}}), {"i.yaml": hot({"a": thing()})})
     changes = world.preview(hot({})).changes
     assert [(each.kind, each.version.name) for each in changes] == [("deleted", "inner"), ("deleted", "a")]
+
+
+def test_a_property_that_a_nested_template_lacks_is_a_late_problem():
+    outer = hot({"inner": {"type": "i.yaml", "properties": {"extra": 1}}})
+    [problem] = validate(hot({"outer": {"type": "o.yaml"}}), {"o.yaml": outer, "i.yaml": hot({})}).problems
+    assert (problem.late, problem.path) == (True, ("resources", "outer", "resources", "inner"))
