@@ -38,9 +38,14 @@ class Settings:
     # Limits
     max_template_bytes: int = 524_288
     max_request_bytes: int = 5_242_880
+    max_request_seconds: float = 20.0  # Of processor time.
     max_nesting: int = 5
     max_resources: int = 10_000  # In a root stack and everything nested in it.
+    max_stack_bytes: int = 100_000_000  # Likewise, of parameters, properties, metadata and signals.
+    max_events: int = 100_000  # Likewise. Older ones are dropped.
+    max_snapshots: int = 32  # Of a stack.
     max_stacks: int = 10_000  # In a project.
+    max_workers: int = 32  # A project's batches and slow rounds at one time; and, apart from those, its slow requests.
     stack_timeout: int = 3600
     keep_deleted: int = 7 * 86_400  # Seconds for which a deleted stack stays readable by id.
 
@@ -64,4 +69,6 @@ def settings() -> Settings:
         name = f"LATENT_{field.name.upper()}"
         if name in os.environ:
             given[field.name] = _parse(name, os.environ[name], field.default)
+            if field.name.startswith("max_") and not given[field.name] > 0:
+                raise ValueError(f"{name} must be above 0. No value turns a limit off.")
     return Settings(**given)

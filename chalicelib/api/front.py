@@ -7,7 +7,7 @@ import re
 import time
 from typing import Any
 
-from chalicelib.api import access, routing
+from chalicelib.api import access, effort, routing
 from chalicelib.api.errors import explain
 from chalicelib.api.guests.access import intercept
 from chalicelib.api.http import ApiError, Request, Response
@@ -33,7 +33,8 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
         if response is None:
             route = routing.find(ROUTES, request)
             access.admit(request, route.access)
-            response = _call(route, request)
+            with effort.bounded(request):
+                response = _call(route, request)
         content = _content(request, response)
     except Exception as error:
         response = explain(error, request).response()

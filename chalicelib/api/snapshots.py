@@ -12,8 +12,7 @@ from chalicelib.api.times import iso
 from chalicelib.driver.requests import deliver
 from chalicelib.engine import masking
 from chalicelib.engine.model import COMPLETE, IN_PROGRESS, Message, Snapshot, Wanted
-
-MAX_SNAPSHOTS = 32
+from chalicelib.settings import settings
 
 
 def _requested(wanted: Wanted) -> Snapshot:
@@ -76,8 +75,8 @@ def create(request: Request) -> dict[str, Any]:
         raise ApiError(400, "A snapshot's name is text of at most 255 characters.")
     found = changes.root(request, locating.stack(request))
     changes.refuse_busy(found)
-    if len(_all(found)) >= MAX_SNAPSHOTS:
-        message = f"You have reached the maximum snapshots per stack, {MAX_SNAPSHOTS}. Delete some first."
+    if len(_all(found)) >= (limit := settings().max_snapshots):
+        message = f"You have reached the maximum snapshots per stack, {limit}. Delete some first."
         raise ApiError(400, message, "RequestLimitExceeded")
     wanted = changes.follow(request, found, "SNAPSHOT", snapshot=str(uuid.uuid4()), snapshot_name=name)
     return _format(request, found, _requested(wanted))

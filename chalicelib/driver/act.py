@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import random
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -24,19 +25,38 @@ from chalicelib.resources.steps import Outcome, from_cloud, perform
 from chalicelib.settings import settings
 from chalicelib.store import inbox, keyring, roots, trees
 from chalicelib.store.records import ProjectRecords
+from chalicelib.store.turns import Turn
 
 THREADS = 10
 START_WITHIN = 5.0
 # Past the function's time-out, and the time that a call which it had begun may take to land.
 CLAIM = 125.0
 _AFTER_RESTART = 5.0
+_LONGEST_WAIT = 60.0
 
 
 def handle(event: dict[str, Any]) -> dict[str, Any]:
     root, batch_id = event["root"], event["batch"]
-    wanted = roots.wanted(root)
+    if wanted := roots.wanted(root):
+        with Turn(wanted.project, "drivers") as turn:
+            if turn.take():
+                _attempt(wanted, batch_id)
+            else:
+                _put_off(root, batch_id)
+    return {}
+
+
+def _put_off(root: str, batch_id: str) -> None:
+    """Unclaimed, it will be offered again: the later, the longer it has waited, so that a long queue costs little."""
+    if batch := trees.batch(root, batch_id):
+        pause = min(1 + (time.time() - batch.at) / 2, _LONGEST_WAIT) * random.uniform(0.5, 1)
+        inbox.put(root, Message("claimed", batch=batch_id, body=time.time() + pause))
+
+
+def _attempt(wanted: Wanted, batch_id: str) -> None:
+    root = wanted.root
     claimed = trees.claim(root, batch_id)
-    if isinstance(claimed, Batch) and wanted:
+    if isinstance(claimed, Batch):
         inbox.put(root, Message("outcomes", batch=batch_id, outcomes=_run(wanted, claimed)))
         if time.time() - claimed.at > START_WITHIN:
             wake(root)  # Another driver may have taken over by now, and be waiting for this.
@@ -44,7 +64,6 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
         restarted = settings().started_at
         until = min(claimed + CLAIM, restarted + _AFTER_RESTART) if claimed < restarted else claimed + CLAIM
         inbox.put(root, Message("lost" if time.time() >= until else "claimed", batch=batch_id, body=until))
-    return {}
 
 
 class _Records:

@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import logging
 import math
+import random
 import threading
 import time
 from collections import OrderedDict
 from typing import Any
 
 from chalicelib.driver import telemetry
+from chalicelib.driver.pacing import Pacing
 from chalicelib.driver.wake import take_over
 from chalicelib.engine.journal import Commit
 from chalicelib.engine.model import IN_PROGRESS, Wanted
 from chalicelib.engine.plan import Plan, plan
 from chalicelib.engine.tree import Tree
 from chalicelib.store import inbox, items, keyring, leases, trees
+from chalicelib.store.turns import Turn
+from chalicelib.template import allowance
 
 # An execution may have 25,000 history events. These are what each turn costs, with room for retries.
 HANDOVER = 20_000
 _PLAN, _PARK, _MAP, _BRANCH = 10, 8, 4, 12
+
+_CROWDED = (2, 10)  # Seconds to stand back for when the project has no turn free.
 
 _WARM_ROOTS = 16
 _warm: OrderedDict[str, tuple[int, Tree]] = OrderedDict()
@@ -39,7 +45,8 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
         return reply
     head, wanted = control
     tree = _tree(head, wanted)
-    result = plan(tree, messages, time.time(), more=more)
+    with Turn(wanted.project, "drivers") as turn, allowance.watched((pacing := Pacing(turn)).watch):
+        result = plan(tree, messages, time.time(), more=more, enough=pacing.enough)
     retire = result.wake_at is None
     commits = result.commits or ([Commit()] if retire else [])
     try:
@@ -57,7 +64,7 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
     if result.batches:
         cost = _MAP + _BRANCH * len(result.batches)
         return reply | {"next": "act", "batches": result.batches, "history": history + _PLAN + cost}
-    seconds = result.wake_at - time.time()
+    seconds = random.uniform(*_CROWDED) if pacing.crowded else result.wake_at - time.time()
     if seconds <= 0:
         return reply | {"next": "plan"}
     return reply | {"next": "park", "seconds": math.ceil(seconds), "history": history + _PLAN + _PARK}

@@ -1,4 +1,7 @@
-"""The `sweep` function: whatever was lost, within a minute or two every root that has work has a driver."""
+"""The `sweep` function: whatever was lost, within a minute or two every root that has work has a driver.
+
+With the time that is left, it removes what is no longer needed.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ from collections.abc import Callable, Iterator
 from chalicelib.driver import telemetry
 from chalicelib.driver.wake import take_over, wake
 from chalicelib.settings import settings
-from chalicelib.store import inbox, items, trees
+from chalicelib.store import blobs, events, inbox, items, leases, trees
 
 # A message this old was not announced by its sender. One this much older shows that the driver is lost.
 UNANNOUNCED = 10
@@ -43,6 +46,10 @@ def _jobs(now: float) -> Iterator[tuple[str, Callable[[str], None]]]:
             yield root, _replace if sent < now - IGNORED else wake
     for root, _, _ in items.due("purge", now):
         yield root, trees.purge
+    for root, _, _ in items.due("trim", now):
+        yield root, events.trim
+    for partition, _, _ in items.due("blobs", now):
+        yield partition, blobs.tidy
 
 
 def _resume(root: str) -> None:
@@ -50,7 +57,10 @@ def _resume(root: str) -> None:
 
 
 def _replace(root: str) -> None:
-    _count(root, take_over(root, force=True))
+    taken = take_over(root, force=True)
+    _count(root, taken)
+    if not taken and leases.read(root) is None:
+        trees.purge(root)  # A message was stored while the root was being purged.
 
 
 def _count(root: str, taken: bool) -> None:

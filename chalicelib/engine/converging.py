@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
-from chalicelib.engine import actions, blueprints, cleanup, deciding, hooks, masking, nesting, targets
+from chalicelib.engine import actions, blueprints, cleanup, deciding, hooks, masking, nesting, sizes, targets
 from chalicelib.engine.deciding import Decision
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import COMPLETE, FAILED, Stack, Version
@@ -44,6 +44,8 @@ def _start(run: Round, stack: Stack, name: str, needs: list[Version], current: V
         return False
     decision = deciding.decide(run, stack, target)
     deciding.check_allowed(run, stack, decision)
+    if decision.kind != "unchanged" or (current and current.metadata != target.metadata):
+        sizes.admit(run, stack, target.props, target.metadata)
     if decision.kind in ("added", "replaced"):
         _create(run, stack, target, decision)
         return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import time
 
-from chalicelib.engine import plan, stacks
+from chalicelib.engine import plan, sizes, stacks
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import Source, Wanted
 from chalicelib.engine.report import Report
@@ -55,7 +55,7 @@ def _run(tree: Tree, wanted: Wanted, source: Source, report: Report) -> Report:
     run = Round(tree, now, stacks.advance, report)
     stacks.take_request(run)
     plan.settle(run)
-    _count(tree, report)
+    _count(run, report)
     report.problems, report.warnings = list(dict.fromkeys(report.problems)), list(dict.fromkeys(report.warnings))
     return report
 
@@ -73,12 +73,8 @@ def _let_finish(tree: Tree) -> None:
             stack.status = "FAILED"
 
 
-def _count(tree: Tree, report: Report) -> None:
-    for stack in tree.stacks.values():
-        weight = 1
-        for each in tree.lineage(stack):
-            weight *= each.spec.weight if each.spec and report.validating else 1
-        report.resources += weight * len(tree.resources(stack))
+def _count(run: Round, report: Report) -> None:
+    report.resources = sum(sizes.weight(run, each) * len(run.tree.resources(each)) for each in run.tree.stacks.values())
     if report.resources > (limit := settings().max_resources):
         message = f"Maximum resources per stack exceeded: {report.resources} where {limit} are allowed."
         report.problems.append(Problem(message, kind="RequestLimitExceeded"))

@@ -16,6 +16,7 @@ from chalicelib import codec
 from chalicelib.engine.model import Entity, Event, Finding, Stack, Version
 from chalicelib.engine.tree import Tree
 from chalicelib.resources.context import Record
+from chalicelib.template import allowance
 
 if TYPE_CHECKING:
     from chalicelib.engine.report import Report
@@ -51,6 +52,7 @@ class Round:
         self.now = now
         self.report = report  # Set in a dry run, where actions end at once and nothing is written.
         self.advance = advance  # Lets a resource move its nested stack along without importing the stack's rules.
+        self.enough: Callable[[bool], bool] | None = None
         self.commits: list[Commit] = []
         self.commit = Commit()
         self.progress = 0  # Rises with every change.
@@ -111,7 +113,9 @@ class Round:
 
     def checkpoint(self) -> None:
         self.make_room(ROOM)
-        if len(self.commits) >= MAX_COMMITS:
+        if self.report:
+            allowance.check()
+        elif len(self.commits) >= MAX_COMMITS or (self.enough and self.enough(self.progress > 0)):
             raise RoundFull
 
     def make_room(self, items: int) -> None:
@@ -123,6 +127,7 @@ class Round:
             + len(commit.records)
             + len(commit.consumed)
             + len(commit.new_stacks)
+            + len(commit.dropped_sources)
         )
         if not self.report and (size + items > FULL or len(commit.events) >= MAX_EVENTS):
             self.cut()

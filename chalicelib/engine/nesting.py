@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
-from chalicelib.engine import actions, blueprints, operations
+from chalicelib.engine import actions, blueprints, operations, sizes
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import FAILED, Failure, Stack, Step, Version
 from chalicelib.engine.scope import Reader
@@ -79,14 +79,17 @@ def _build(run: Round, parent: Stack, version: Version, step: Step, child: Stack
         return None
     if parent.depth >= settings().max_nesting:
         raise Failed(f"Recursion depth exceeds {settings().max_nesting}.", "RequestLimitExceeded")
+    # An equal spec keeps its blueprint.
+    changed = child is None or child.spec is None or not _same(child.spec, spec)
+    if changed:
+        sizes.admit_child(run, parent, spec, child.spec if child else None)
     action = "UPDATE" if child else "ADOPT" if step.action == "ADOPT" else "CREATE"
     if child is None:
         child = Stack(run.new_id(), ctx.physical_name(1000), run.now, parent=parent.id, owner=version.id)
         child.owner_name, child.depth = version.name, parent.depth + 1
         version.physical_id = child.id
         run.add(child)
-    # An equal spec keeps its blueprint.
-    if child.spec is None or not _same(child.spec, spec):
+    if changed:
         child.spec = spec
     child.owner_type, child.region = version.type, spec.region or parent.region
     if step.action != "SCALE":

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from chalicelib.engine import blueprints, masking
+from chalicelib.engine import blueprints, masking, sizes
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import BUILDING, COMPLETE, FAILED, IN_PROGRESS, Failure, Stack
 
@@ -30,6 +30,7 @@ def describe(run: Round, stack: Stack) -> None:
     if stack.parent:
         shown = masking.mask(run.tree, run.tree.stacks[stack.parent], shown)
     if (stack.description, stack.parameters) != (bound.template.description, shown):
+        sizes.admit(run, stack, bound.template.description, shown)
         stack.description, stack.parameters = bound.template.description, shown
         run.touch(stack)
 
@@ -65,6 +66,8 @@ def fail(run: Round, stack: Stack, failure: Failure, reason: str, *, grace: floa
         stack.source = stack.good_source
         start(run, stack, "ROLLBACK", run.now + run.tree.wanted.timeout)
         stack.abandon = adopting  # It made nothing, so it must delete nothing.
+    if not stack.parent:
+        _drop_unused_sources(run, stack)
 
 
 def _set(run: Round, stack: Stack, action: str, status: str, reason: str) -> None:
@@ -78,7 +81,7 @@ def _set(run: Round, stack: Stack, action: str, status: str, reason: str) -> Non
 
 def _drop_unused_sources(run: Round, root: Stack) -> None:
     tree = run.tree
-    used = {tree.wanted.source, *(each.source for each in tree.stacks.values())}
+    used = {tree.wanted.source, root.good_source, *(each.source for each in tree.stacks.values())}
     used.update(each.source for each in tree.snapshots.values())
     unused = [source for source in root.sources if source not in used][:5]
     run.commit.dropped_sources += unused

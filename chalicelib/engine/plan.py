@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from chalicelib.engine import actions, dispatch, health, inbox, nesting, signals, snapshots, stacks
@@ -21,9 +21,20 @@ class Plan:
     found: list[Finding]
 
 
-def plan(tree: Tree, messages: Sequence[Message], now: float, *, more: bool = False) -> Plan:
-    """Changes the tree, which is then what the store will hold. `more` says that messages are left in the inbox."""
+def plan(
+    tree: Tree,
+    messages: Sequence[Message],
+    now: float,
+    *,
+    more: bool = False,
+    enough: Callable[[bool], bool] | None = None,
+) -> Plan:
+    """Changes the tree, which is then what the store will hold. `more` says that messages are left in the inbox.
+
+    `enough` may end the round early. It is told whether the round has changed anything.
+    """
     run = Round(tree, now, stacks.advance)
+    run.enough = enough
     try:
         # Results first: a request must find them applied, and a command must find the request taken up.
         for message in messages:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from chalicelib.engine import actions, blueprints, cleanup, nesting, operations
+from chalicelib.engine import actions, blueprints, cleanup, nesting, operations, sizes
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import COMPLETE, FAILED, PROTECTED, Stack, Version
 from chalicelib.engine.scope import Reader, context, links, referred_to
@@ -18,6 +18,7 @@ from chalicelib.template.unknown import has_unknown
 def signal(run: Round, version: Version, body: Any) -> None:
     ctx = context(run.tree, version, run.now)
     try:
+        sizes.admit(run, run.tree.stacks[version.stack], body)
         result = actions.kind_of(version).on_signal(ctx, body)
     except (BadSignal, Failed) as error:
         actions.note(run, version, f"A signal was refused: {error}", "SIGNAL", FAILED)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Iterator
 
 from chalicelib import codec
 from chalicelib.engine.model import Event
+from chalicelib.settings import settings
 from chalicelib.store import items, sealing
 from chalicelib.store.items import Item
 
@@ -40,10 +42,22 @@ def read(root: str, *, newest_first: bool, after: int | None = None) -> Iterator
                 yield codec.decode(Event, held)
 
 
-def trim(root: str, before: int) -> None:
-    with Item.batch_write() as batch:
-        for each in items.query(f"events#{root}", Item.sk < _key(before)):
-            batch.delete(each)
+def trimming(root: str, events: list[Event]) -> Item | None:
+    """The chore to store with these events: one whenever the root has gone a further tenth over its limit."""
+    limit, last = settings().max_events, events[-1].seq
+    step = max(limit // 10, 1)
+    if last <= limit or last // step == (events[0].seq - 1) // step:
+        return None
+    return Item(f"chore#{root}", "trim", number=last - limit, shard=items.shard("trim", root), due=time.time())
+
+
+def trim(root: str) -> None:
+    """Do that chore. Its number is the newest event that may go."""
+    if chore := items.get(f"chore#{root}", "trim"):
+        with Item.batch_write() as batch:
+            for each in items.query(f"events#{root}", Item.sk <= _key(int(chore.number))):
+                batch.delete(each)
+        items.conditionally(lambda: chore.delete(Item.number == chore.number))
 
 
 def _key(seq: int) -> str:

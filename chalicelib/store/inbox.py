@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import secrets
 import time
 
@@ -13,6 +14,7 @@ from chalicelib.store.items import Item
 # How much one round takes in.
 MAX_MESSAGES = 400
 MAX_BLOBS = 40
+MAX_TEXT = 8_000_000  # Bytes of JSON. A small item may hold megabytes, compressed.
 
 
 def item(root: str, message: Message) -> Item:
@@ -31,10 +33,12 @@ def put(root: str, message: Message) -> None:
 
 def read(root: str) -> tuple[list[Message], bool]:
     """The oldest messages, and whether more are left."""
-    found, blobs = [], 0
+    found, blobs, size = [], 0, 0
     for each in items.query(f"inbox#{root}", limit=MAX_MESSAGES):
-        found.append(codec.decode(Message, sealing.unseal(each)))
-        if (blobs := blobs + bool(each.blob)) >= MAX_BLOBS:
+        text = sealing.unseal_text(each)
+        found.append(codec.decode(Message, json.loads(text)))
+        blobs, size = blobs + bool(each.blob), size + len(text)
+        if blobs >= MAX_BLOBS or size >= MAX_TEXT:
             return found, True
     return found, len(found) == MAX_MESSAGES
 

@@ -11,6 +11,9 @@
 | project#PROJECT     | name#NAME               | The claim on a name                            |
 |                     | live#TIME#ID, gone#...  | Listings                                       |
 | record#PROJECT#KIND | A key                   | Software configs, deployments and the like     |
+| turns#PROJECT#POOL  | A number                | A turn that some slow work holds               |
+| chore#PARTITION     | blobs                   | When `sweep` is to clear its folder of blobs   |
+| chore#ROOT          | trim                    | The events that `sweep` is to drop             |
 | projects            | PROJECT                 | Every project that has made a stack            |
 | keyring             | keys                    | The data keys, wrapped by KMS                  |
 """

@@ -17,7 +17,7 @@ from chalicelib.engine.journal import Commit
 from chalicelib.engine.model import Batch, Entity, Facts, Health, Snapshot, Source, Stack, Version, Wanted
 from chalicelib.engine.tree import StoreUnavailable, Tree
 from chalicelib.settings import settings
-from chalicelib.store import events, items, keyring, leases, roots, sealing
+from chalicelib.store import blobs, events, items, keyring, leases, roots, sealing
 from chalicelib.store.items import Item
 from chalicelib.store.records import ProjectRecords
 
@@ -38,6 +38,11 @@ def stack(root: str, stack_id: str) -> Stack | None:
 def version(root: str, version_id: str) -> Version | None:
     item = items.get(f"tree#{root}", f"Version#{version_id}")
     return codec.decode(Version, sealing.unseal(item)) if item else None
+
+
+def batch(root: str, batch_id: str) -> Batch | None:
+    item = items.get(f"tree#{root}", f"Batch#{batch_id}")
+    return codec.decode(Batch, sealing.unseal(item)) if item else None
 
 
 def claim(root: str, batch_id: str) -> Batch | float | None:
@@ -88,11 +93,12 @@ def purge(root: str) -> None:
         with Item.batch_write() as batch:
             for each in items.query(f"{kind}#{root}"):
                 batch.delete(each)
-        sealing.delete_blobs(f"{kind}#{root}")
+        blobs.purge(f"{kind}#{root}")
     if wanted:
         Item(f"project#{wanted.project}", roots.listing_key("gone", wanted)).delete()
     Item(f"id#{root}", "root").delete()
-    sealing.delete_blobs(f"control#{root}")
+    Item(f"chore#{root}", "trim").delete()
+    blobs.purge(f"control#{root}")
     for sk in ("token", "health", "wanted", "head"):
         Item(f"control#{root}", sk).delete()
 
@@ -113,7 +119,7 @@ def _writes(wanted: Wanted, change: Commit) -> tuple[list[Item], list[Item]]:
     for (kind, key), body in change.records.items():
         (deletes if body is None else puts).append(records.item(kind, key, body))
     if change.events:
-        puts.append(events.page(root, change.events))
+        puts += filter(None, [events.page(root, change.events), events.trimming(root, change.events)])
     if change.deleted:
         project = f"project#{wanted.project}"
         deletes += [Item(project, f"name#{wanted.name}"), Item(project, roots.listing_key("live", wanted))]

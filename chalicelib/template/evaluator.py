@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+from chalicelib.template import allowance
 from chalicelib.template.expressions import CHOICES, Call
 from chalicelib.template.functions.base import Refusal, WrongArguments, check_size
 from chalicelib.template.paths import select, select_parameter
@@ -99,6 +100,7 @@ class Evaluator:
         return expression
 
     def _call(self, call: Call) -> Any:
+        allowance.check()
         if call.fault:
             raise TemplateError(self._problem(call.path, *call.fault))
         if call.behaviour in CHOICES:

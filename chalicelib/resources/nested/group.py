@@ -62,7 +62,7 @@ class ResourceGroup(NumberedGroup):
         if shape is UNKNOWN or UNKNOWN in (shape.get("type"), shape.get("properties"), ctx.props["index_var"]):
             return Child()
         if count is not UNKNOWN:
-            require_room(count)
+            require_room(count, shape)
         if ctx.validating:
             return generated({"0": _definition(ctx, "0")}, weight=1 if count is UNKNOWN else count)
         if has_unknown([count, ctx.props["removal_policies"], ctx.props["removal_policies_mode"]]):

@@ -10,6 +10,7 @@ from chalicelib.resources.contract import Child, Failed, NestedType, no_such_att
 from chalicelib.resources.nested.reading import absent, declared, no_such_member, of_member, pick, split_member
 from chalicelib.settings import settings
 from chalicelib.template.unknown import UNKNOWN
+from chalicelib.template.values import size_of
 
 Definition = dict[str, Any]
 
@@ -18,11 +19,13 @@ def generated(resources: Mapping[str, Definition], **options: Any) -> Child:
     return Child(generated={"heat_template_version": "2021-04-16", "resources": dict(resources)}, **options)
 
 
-def require_room(size: int) -> None:
+def require_room(size: int, member: Any = None) -> None:
     """Refuse before building the template, which for a huge group would itself exhaust the memory."""
     if size > (limit := settings().max_resources):
         message = f"Maximum resources per stack exceeded. The group would have {size} members; the limit is {limit}."
         raise Failed(message, "StackResourceLimitExceeded")
+    if size * size_of(member) > (limit := settings().max_stack_bytes):
+        raise Failed(f"The group's members exceed maximum allowed size ({limit} bytes).", "RequestLimitExceeded")
 
 
 class GroupType(NestedType):

@@ -85,7 +85,7 @@ class Fleet(GroupType):
                 adopted = [name for name in ctx.given.get("resources") or () if not name.startswith(HELPER)]
                 ctx.state["size"] = ctx.data["aim"] = len(adopted)
                 return self.child(ctx, Step(dict.fromkeys(adopted, definition)))
-        require_room(ctx.state["size"])
+        require_room(ctx.state["size"], definition)
         return self.child(ctx, self._step(ctx, current, definition, ctx.state["size"]))
 
     def resize(self, ctx: Context, command: Resize) -> str | None:
