@@ -13,19 +13,24 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chalicelib.local import aws, folder, gateway, trace
 from chalicelib.local.database import StateError
 from chalicelib.local.shipped import chalice_module
 
-SCHEDULE_SECONDS = 3
+if TYPE_CHECKING:
+    from chalicelib.local.sim.cloud import SimulatedCloud
+
+SCHEDULE_SECONDS = {"sweep": 3, "health": 1}
 TICK_SECONDS = 0.05
 USERS = ("demo", "alt", "admin")
 
 _HANDLERS = ("api.front", "driver.plan", "driver.act", "driver.park", "driver.sweep", "driver.health")
-_SCHEDULED = {"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}, "resources": []} | dict.fromkeys(
-    ("version", "id", "account", "region", "time"), ""
-)
+SCHEDULED_EVENT = {
+    **{"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}, "resources": []},
+    **dict.fromkeys(("version", "id", "account", "region", "time"), ""),
+}
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +41,7 @@ class Runtime:
     aws: aws.LocalAws
     # With the simulated cloud: each user's OS_* variables.
     logins: dict[str, dict[str, str]] = field(default_factory=dict)
+    cloud: SimulatedCloud | None = None
 
 
 @contextlib.contextmanager
@@ -85,7 +91,7 @@ def start(
         if not auth_url:
             from chalicelib.local.sim.cloud import SimulatedCloud
 
-            cloud = SimulatedCloud(f"{front.url}/cloud", state, time.time, delay)
+            runtime.cloud = cloud = SimulatedCloud(f"{front.url}/cloud", state, time.time, delay)
             stack.callback(cloud.close)
             auth_url, front.services["cloud"] = cloud.auth_url, cloud.handle
             runtime.logins = {user: cloud.login(user) | {"OS_AUTH_URL": f"{front.url}/identity/v3"} for user in USERS}
@@ -113,7 +119,7 @@ def start(
         stack.callback(local.machine.close)
         if cloud:
             enter(_every(TICK_SECONDS, "The simulated cloud", cloud.tick))
-        for name in ("sweep", "health"):
-            enter(_every(SCHEDULE_SECONDS, name, functools.partial(local.invoke, name, _SCHEDULED)))
+        for name, seconds in SCHEDULE_SECONDS.items():
+            enter(_every(seconds, name, functools.partial(local.invoke, name, SCHEDULED_EVENT)))
         enter(_every(60, "Expiry", lambda: local.table.expire(time.time())))
         yield runtime

@@ -89,6 +89,10 @@ def _read_units(size: int, request: Json) -> float:
     return max(1, math.ceil(size / 4096)) * (1.0 if request.get("ConsistentRead") else 0.5)
 
 
+def _indexed(item: Json | None) -> set[tuple[str, str]]:
+    return {(item["shard"]["S"], item["due"]["N"])} if item and "shard" in item and "due" in item else set()
+
+
 def _bytes_for_boto(value: Json) -> Json:
     if isinstance(value.get("B"), str):
         return {"B": base64.b64decode(value["B"])}
@@ -112,7 +116,7 @@ class Table:
         with self._database.transaction() as sql:
             request = _Request(sql, self.name)
             reply = _Request.OPERATIONS[call.operation](request, json.loads(call.body))
-        used = {"TableName": self.name, "CapacityUnits": request.units}
+        used = {"TableName": self.name, "CapacityUnits": request.units + request.index_units}
         many = call.operation.startswith(("Batch", "Transact"))
         return _for_boto({**reply, "ConsumedCapacity": [used] if many else used})
 
@@ -126,6 +130,7 @@ class _Request:
     def __init__(self, sql: Connection, table: str) -> None:
         self.sql, self.table = sql, table
         self.units = 0.0
+        self.index_units = 0  # An entry of the index is put, deleted or both. A transaction does not double these.
         self.written = 0
 
     def check(self, request: Json, table: str = "") -> None:
@@ -173,6 +178,7 @@ class _Request:
         size = self.save(new) if new else 0
         self.written += size
         self.units += max(1, math.ceil(max(size, old_size) / 1024))
+        self.index_units += 0 if kind == "ConditionCheck" else len(_indexed(old) ^ _indexed(new))
 
         returned = request.get("ReturnValues", "NONE")
         before, after = old or {}, new or {}
