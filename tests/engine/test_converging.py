@@ -4,7 +4,7 @@ import pytest
 
 from chalicelib.cloud.errors import CloudError, Conflict, Unavailable
 from chalicelib.engine.model import PROTECTED
-from tests.engine.world import attr, hot, ref, thing
+from tests.engine.world import World, attr, hot, ref, thing
 
 PAIR = {"net": thing(size="1"), "server": thing(on=ref("net"), polls=2)}
 
@@ -263,3 +263,21 @@ def test_a_hidden_value_stays_out_of_a_nested_failure(world):
     assert "resources.inner.resources.a.properties.polls" in world.root.reason
     shown = [each.reason for each in world.events] + [str(each.parameters) for each in world.load().stacks.values()]
     assert not [each for each in shown if "swordfish" in each]
+
+
+def test_a_round_asks_only_so_much_of_the_cloud():
+    world = World(cold=False)
+    world.request("CREATE", hot({f"n{number}": thing() for number in range(450)}))
+    made = []
+    while world.turn():
+        made.append(len(world.cloud.objects))
+    assert (made[0], made[-1], world.status) == (400, 450, "CREATE_COMPLETE")
+
+
+def test_a_foreign_object_is_named_and_a_second_delete_succeeds_without_it(world):
+    world.do("CREATE", hot({"net": thing()}))
+    world.cloud.objects["foreign"] = {"name": "intruder", "on": world.id("net"), "marker": None}
+    assert world.do("DELETE") == "DELETE_FAILED"
+    assert "intruder" in world.root.reason
+    del world.cloud.objects["foreign"]
+    assert (world.do("DELETE"), world.cloud.objects) == ("DELETE_COMPLETE", {})

@@ -142,17 +142,33 @@ def test_a_signed_url_is_for_one_resource_and_dies_with_it(heat):
     assert cfn_signal(url).status_code == 404
 
 
-def test_a_signed_url_outlasts_a_restart_of_the_service(tmp_path, auth_url):
-    with Server(tmp_path, auth_url) as server:
+@pytest.mark.simulated
+def test_signed_urls_work_after_a_restart_a_month_later(tmp_path):
+    group = {"min_size": 1, "max_size": 2, "resource": {"type": "OS::Neutron::Net"}}
+    policy = {"auto_scaling_group_id": ref("group"), "adjustment_type": "exact_capacity", "scaling_adjustment": 2}
+    template = hot(
+        {"alarm": {"get_attr": ["up", "alarm_url"]}, "nets": {"get_attr": ["group", "refs"]}, "url": ref("handle")},
+        group=("AutoScalingGroup", group),
+        up=("ScalingPolicy", policy),
+        handle={"type": "AWS::CloudFormation::WaitConditionHandle"},
+    )
+    (tmp_path / "sitecustomize.py").write_text(
+        "import time\nnow = time.time\ntime.time = lambda: now() + 31 * 86_400\n"
+    )
+    with Server(tmp_path) as server:
         heat = Heat(server)
-        stack = heat.create(cfn(), wait=False)
-        url = url_of(heat, stack)
-        assert "Timestamp" not in url
+        stack = heat.create(template)
+        given = heat.outputs(stack)
         server.kill()
+        server.env = {"PYTHONPATH": str(tmp_path)}
         server.start()
-        assert cfn_signal(url).status_code == 200
-        heat.wait(stack, "CREATE_COMPLETE")
-        heat.clean_up()
+        assert heat.request("GET", "/stacks").status_code == 401, "The creator's token should have expired"
+        heat.cloud.session.invalidate()
+        assert (requests.post(given["alarm"]).status_code, cfn_signal(given["url"]).status_code) == (200, 200)
+        until(lambda: len(nets := heat.outputs(stack)["nets"]) == 2 and all(nets))
+        assert requests.post(given["alarm"].replace("/up?", "/handle?")).status_code == 403
+        heat.delete(stack)
+        assert requests.post(given["alarm"]).status_code == 404
 
 
 def test_an_update_handle_waits_afresh_in_each_update(heat):
