@@ -54,6 +54,7 @@ class Machine:
     def collect(self, settings):
         """One poll, naming only the transport's collector: `ec2`, also listed, calls a metadata address."""
         collector = settings["collectors"][-2]
+        assert collector in ("cfn", "heat", "request", "zaqar")
         config = configparser.ConfigParser(interpolation=None)
         config[collector] = {key: value for key, value in settings[collector].items() if value}
         with (self.folder / "collect.conf").open("w") as file:
@@ -66,6 +67,8 @@ class Machine:
         }
         words = [str(word) for pair in options.items() for word in pair]
         found = json.loads(self.run("os-collect-config", *words, "--one-time", "--print", collector))
+        if collector == "zaqar" and not found:
+            return {"deployments": []}  # The queue is empty.
         assert collector in found, self.log
         return found[collector]
 

@@ -4,6 +4,7 @@ import shlex
 import pytest
 
 from tests.support.guest import attributes, hot, ref
+from tests.support.stack_domain import zaqar_heat, zaqar_latent  # noqa: F401
 from tests.support.waiting import until
 
 SCRIPT = {
@@ -49,6 +50,16 @@ def test_a_script_runs_and_its_output_becomes_the_stacks(heat, machine, poll, si
     heat.update(stack, deploying(poll, signal, who="you", code=3), wait=False)
     machine.apply(next_metadata(machine, settings, "UPDATE"))
     assert "non-zero status code: 3" in heat.wait(stack, "UPDATE_FAILED")["stack_status_reason"]
+
+
+@pytest.mark.real
+def test_the_zaqar_collector(request, machine):
+    heat = request.getfixturevalue("zaqar_heat")
+    stack = heat.create(deploying("ZAQAR_MESSAGE", "CFN_SIGNAL", who="queue", code=0), wait=False)
+    settings = attributes(heat, stack, "server")["os_collect_config"]
+    machine.apply(next_metadata(machine, settings, "CREATE"))
+    heat.wait(stack, "CREATE_COMPLETE")
+    assert heat.outputs(stack) == {"greeting": "hello queue"}
 
 
 @pytest.mark.parametrize(

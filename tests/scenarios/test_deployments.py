@@ -170,6 +170,19 @@ def test_a_superseded_deployment_says_that_it_was_cancelled(heat):
     heat.wait(stack, "UPDATE_COMPLETE")
 
 
+def test_a_late_answer_is_not_taken_for_the_next_actions(heat):
+    stack, agent = completed(heat, deploying())
+    heat.update(stack, deploying(input_values={"size": 4}), wait=False)
+    superseded = agent.take()
+    heat.update(stack, deploying(input_values={"size": 5}), wait=False)
+    current = agent.take()
+    assert inputs(current)["deploy_signal_verb"] == "PUT", "The notifier never repeats a POST"
+    agent.answer(superseded, deploy_stdout="4")
+    agent.answer(current, deploy_stdout="5")
+    heat.wait(stack, "UPDATE_COMPLETE")
+    assert heat.outputs(stack) == {"stdout": "5"}
+
+
 def test_a_guests_keys_and_login_are_its_own(heat):
     stack = heat.create(
         hot(server=("DeployedServer", {}), other=("DeployedServer", {"software_config_transport": "POLL_SERVER_HEAT"}))

@@ -1,4 +1,4 @@
-"""Swift and Zaqar. The Zaqar tests also need LATENT_STACK_DOMAIN, _DOMAIN_ADMIN and _DOMAIN_PASSWORD."""
+"""Swift and Zaqar."""
 
 import json
 import os
@@ -7,9 +7,9 @@ import pytest
 import requests
 
 from tests.support.guest import Agent, attributes, hot, log_in, post_to_queue, ref
+from tests.support.stack_domain import zaqar_heat, zaqar_latent  # noqa: F401
 from tests.support.waiting import until
 
-zaqar = pytest.mark.skipif("LATENT_STACK_DOMAIN" not in os.environ, reason="needs a stack domain")
 DATA = {"data": {"get_attr": ["wait", "data"]}}
 SWIFT_SIGNAL = hot(
     DATA,
@@ -28,6 +28,10 @@ def deploying(poll, signal, names=("one",), value=1, **server):
 def started(heat, template):
     stack = heat.create(template, wait=False)
     return stack, Agent(attributes(heat, stack, "server")["os_collect_config"])
+
+
+def client_for(request, transport):
+    return request.getfixturevalue("zaqar_heat" if transport == "ZAQAR_SIGNAL" else "heat")
 
 
 def containers(heat):
@@ -58,11 +62,9 @@ def test_a_signed_url_stands_in_for_what_the_cloud_lacks(heat, poll, signal):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize(
-    ("poll", "signal"),
-    [("POLL_TEMP_URL", "TEMP_URL_SIGNAL"), pytest.param("ZAQAR_MESSAGE", "ZAQAR_SIGNAL", marks=zaqar)],
-)
-def test_a_guest_needs_no_route_to_latent(heat, poll, signal):
+@pytest.mark.parametrize(("poll", "signal"), [("POLL_TEMP_URL", "TEMP_URL_SIGNAL"), ("ZAQAR_MESSAGE", "ZAQAR_SIGNAL")])
+def test_a_guest_needs_no_route_to_latent(request, poll, signal):
+    heat = client_for(request, signal)
     names = ("one", "two", "three")
     stack, agent = started(heat, deploying(poll, signal, names))
     for value, action in [(1, "CREATE"), (2, "UPDATE")]:
@@ -86,6 +88,18 @@ def test_a_guest_needs_no_route_to_latent(heat, poll, signal):
 
 
 @pytest.mark.real
+def test_a_guest_that_polls_between_two_quick_offers_gets_both(heat):
+    stack, agent = started(heat, deploying("POLL_TEMP_URL", "NO_SIGNAL", ()))
+    config = heat.request("POST", "/software_configs", {"name": "quick"}).json()["software_config"]["id"]
+    body, made = {"config_id": config, "server_id": heat.ids(stack)["server"]}, []
+    for count in range(1, 5):
+        made.append(heat.request("POST", "/software_deployments", body).json()["software_deployment"]["id"])
+        assert len(agent.poll()["deployments"]) == count
+    for path in [*(f"/software_deployments/{each}" for each in made), f"/software_configs/{config}"]:
+        assert heat.request("DELETE", path).status_code == 204
+
+
+@pytest.mark.real
 def test_a_users_container_is_left_as_it_was(heat):
     name = f"shared é {os.urandom(4).hex()}"
     store = heat.cloud.object_store
@@ -104,8 +118,9 @@ def test_a_users_container_is_left_as_it_was(heat):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("transport", ["TEMP_URL_SIGNAL", pytest.param("ZAQAR_SIGNAL", marks=zaqar)])
-def test_a_wait_condition_polls_its_handle(heat, transport):
+@pytest.mark.parametrize("transport", ["TEMP_URL_SIGNAL", "ZAQAR_SIGNAL"])
+def test_a_wait_condition_polls_its_handle(request, transport):
+    heat = client_for(request, transport)
     wait = {"handle": ref("handle"), "count": 22, "timeout": 200}
     template = hot(DATA, handle=("WaitConditionHandle", {"signal_transport": transport}), wait=("WaitCondition", wait))
     stack = heat.create(template, wait=False)

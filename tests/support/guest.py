@@ -91,13 +91,18 @@ class Agent:
         self.collector = settings["collectors"][-2]
         self.settings = settings[self.collector]
         self.seen = set()
+        self._modified = self._held = None
 
     def poll(self):
         own = self.settings
         if self.collector == "cfn":
             return described(describe(own, own["path"].partition(".")[0]))
         if self.collector == "request":
-            return requests.get(own["metadata_url"]).json()
+            # Like the real collector, it fetches only when Last-Modified has changed.
+            modified = requests.head(own["metadata_url"]).headers.get("Last-Modified")
+            if modified is None or modified != self._modified:
+                self._modified, self._held = modified, requests.get(own["metadata_url"]).json()
+            return self._held
         if self.collector == "zaqar":
             url, headers = reach(own, "messaging")
             popped = requests.delete(f"{url}/v2/queues/{own['queue_id']}/messages?pop=1", headers=headers).json()

@@ -39,6 +39,8 @@ def _signed(request: Request, kind: str, arn: str) -> Response:
         # os-collect-config sends a HEAD before each GET, and only looks at its headers.
         return Response(_poll(guest) if request.method == "GET" else None)
     _require(request, "POST", "PUT")
+    if request.get("Run") not in ("", str(guest.version.serial)):
+        return Response(text="null")  # A deployment's answer to an action that is over.
     return _signal(request, guest)
 
 

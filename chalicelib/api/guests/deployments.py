@@ -101,14 +101,18 @@ def _save(request: Request, row: dict[str, Any], config: dict[str, Any] | None) 
     if config:
         offer = {"deployment": row["id"], "config": config}
         records.put(rows.GUEST, rows.guest_key(row["server_id"], "offer", row["id"]), offer)
-        _push(request, row["server_id"])
+        _push(request, row["server_id"], offering=True)
 
 
-def _push(request: Request, server_id: str) -> None:
+def _push(request: Request, server_id: str, *, offering: bool = False) -> None:
     records = ProjectRecords(request.project)
     agent = records.get(rows.GUEST, rows.guest_key(server_id, "agent"))
     if agent and agent["outlets"]:
-        delivery.push(connect(Credential("token", request.token)), records, server_id)
+        cloud = connect(Credential("token", request.token))
+        delivery.push(cloud, records, server_id)
+        if offering and delivery.needs_repeating(agent):
+            time.sleep(delivery.AGAIN_AFTER)
+            delivery.push(cloud, records, server_id)
 
 
 def _stored(request: Request) -> dict[str, Any]:

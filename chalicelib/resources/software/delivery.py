@@ -12,6 +12,13 @@ from chalicelib.resources.software import rows
 
 QUEUE = "metadata"
 _TRIES = 5
+# os-collect-config fetches a Swift object only if its Last-Modified, which is in whole seconds, has grown. A guest that
+# polled between two writes in one second would never see the second, so an offer is written again after this long.
+AGAIN_AFTER = 1.0
+
+
+def needs_repeating(agent: dict[str, Any] | None) -> bool:
+    return any(outlet["service"] == "swift" for outlet in (agent or {}).get("outlets", ()))
 
 
 def push(cloud: Cloud, records: Records, server_id: str, agent: dict[str, Any] | None = None) -> None:

@@ -28,7 +28,7 @@ from chalicelib.resources.contract import (
 from chalicelib.resources.properties import same
 from chalicelib.resources.schema import Attribute, list_of, map_of, string
 from chalicelib.resources.signals import places
-from chalicelib.resources.software import derived, rows, servers
+from chalicelib.resources.software import delivery, derived, rows, servers
 from chalicelib.resources.software.configs import ACTIONS
 from chalicelib.template.paths import select
 from chalicelib.template.unknown import UNKNOWN
@@ -171,6 +171,9 @@ class SoftwareDeployment(ResourceType):
                 return Pending(0)
         elif not ctx.state["offered"]:
             servers.push(ctx)
+            if not ctx.state.get("pushed") and servers.needs_repeating(ctx):
+                ctx.state["pushed"] = True
+                return Pending(delivery.AGAIN_AFTER)
             ctx.state["offered"] = True
         return Done() if ctx.data["transport"] == "NO_SIGNAL" else _await(ctx, action)
 

@@ -57,10 +57,11 @@ def verdict(declared: list[dict[str, Any]], body: Any) -> tuple[dict[str, Any], 
 
 
 def _way_back(ctx: Context, config_id: str) -> dict[str, Any]:
-    """An object or a queue is named after the config, so that no earlier action's answer is taken for this one's."""
+    """The URL, the object or the queue is this action's alone, so that a late answer to an earlier one is not taken."""
     transport = ctx.data["transport"]
     if transport == "CFN_SIGNAL":
-        return {"signal_id": urls.signed_url(ctx, "signal"), "signal_verb": "POST"}
+        # The notifier repeats a PUT that is answered with a 5xx, but never a POST.
+        return {"signal_id": f"{urls.signed_url(ctx, 'signal')}&Run={ctx.serial}", "signal_verb": "PUT"}
     if transport == "TEMP_URL_SIGNAL":
         return {"signal_id": swift.temporary_url(ctx.data["mailbox"], config_id, "PUT"), "signal_verb": "PUT"}
     if transport == "NO_SIGNAL":

@@ -48,6 +48,10 @@ def has_outlets(ctx: Context) -> bool:
     return bool((_agent(ctx) or {}).get("outlets"))
 
 
+def needs_repeating(ctx: Context) -> bool:
+    return delivery.needs_repeating(_agent(ctx))
+
+
 def push(ctx: Context) -> None:
     try:
         delivery.push(ctx.cloud, ctx.records, ctx.props["server"])
