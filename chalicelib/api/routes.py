@@ -37,6 +37,7 @@ ROUTES = [
     Route("PUT PATCH", S, "changes:update", "writer"),
     Route("DELETE", S, "changes:delete", "writer"),
     Route("PUT PATCH", f"{S}/preview", "previews:update", "writer"),
+    Route("DELETE", f"{S}/preview", "previews:delete", "writer"),
     Route("POST", f"{S}/actions", "changes:act", "writer"),
     Route("DELETE", f"{S}/abandon", "changes:abandon", "writer"),
     Route("GET", f"{S}/export", "stacks:export", "writer"),
