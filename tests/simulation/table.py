@@ -133,7 +133,7 @@ class Table:
         item = (
             request["Item"] if kind == "Put" else _updated(old or request["Key"], request) if kind == "Update" else None
         )
-        if item and sk == "wanted" and "head" in self.partitions[pk]:
+        if item and old and sk == "wanted" and item["number"] != old["number"]:
             self.request_marks.append(int(plain(self.partitions[pk]["head"]["number"])))
         if item:
             self.partitions[pk][sk] = item
