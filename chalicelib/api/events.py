@@ -102,6 +102,7 @@ def _format(request: Request, found: Found, event: Event, *, with_root: bool) ->
     return {
         "id": event_id,
         "event_time": iso(event.time),
+        "event_timestamp": round(event.time, 3),  # Heat's times are whole seconds.
         "resource_name": name,
         "logical_resource_id": name,
         "physical_resource_id": physical_id_of(event),

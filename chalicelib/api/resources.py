@@ -11,10 +11,10 @@ from chalicelib.api.guests.metadata import compose
 from chalicelib.api.http import ApiError, Request
 from chalicelib.api.locating import Found
 from chalicelib.driver import reading
-from chalicelib.engine import masking
+from chalicelib.engine import graph, masking
 
 _FILTERS = ("type", "status", "name", "action", "id", "physical_resource_id")
-_OPTIONS = ("nested_depth", "with_detail", "limit", "marker")
+_OPTIONS = ("nested_depth", "with_detail", "with_order", "limit", "marker")
 
 
 def index(request: Request) -> dict[str, Any]:
@@ -34,8 +34,20 @@ def index(request: Request) -> dict[str, Any]:
     ]
     page, links = _page(request, listed)
     if request.flag("with_detail"):
-        return {"resources": [_detail(request, found, each) for each in page], **links}
-    return {"resources": [formats.resource(request, found.wanted, each) for each in page], **links}
+        shown = [_detail(request, found, each) for each in page]
+    else:
+        shown = [formats.resource(request, found.wanted, each) for each in page]
+    if request.flag("with_order"):
+        for body, each in zip(shown, page, strict=True):
+            body["comes_after"] = _comes_after(found, each)
+    return {"resources": shown, **links}
+
+
+def _comes_after(found: Found, resource: Resource) -> list[str]:
+    """Unlike `required_by`, this has the order that types imply as well as what the template states."""
+    if not locating.blueprint_of(found.tree, resource.stack):
+        return []
+    return graph.ordered(found.tree, resource.stack).get(resource.name, [])
 
 
 def _page(request: Request, listed: list[Resource]) -> tuple[list[Resource], dict[str, Any]]:
