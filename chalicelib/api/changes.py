@@ -6,7 +6,7 @@ import time
 import uuid
 from typing import Any
 
-from chalicelib.api import formats, handover, locating, offers, submission, vetting
+from chalicelib.api import formats, handover, locating, offers, preconditions, submission, vetting
 from chalicelib.api.handover import Need
 from chalicelib.api.http import ApiError, Request, Response
 from chalicelib.api.locating import Found
@@ -71,6 +71,7 @@ def root(request: Request, found: Found) -> Found:
     if found.stack.parent:
         what = f"{found.stack.name} is nested in {found.wanted.name}: change that. Changing a nested stack directly"
         raise unsupported(what)
+    preconditions.require(request, found.wanted)
     offers.refuse_admin_types(request.caller, _types(found))
     return found
 
@@ -147,7 +148,7 @@ def delete(request: Request) -> Response:
 
 
 def abandon(request: Request) -> dict[str, Any]:
-    found = _deletable(request, locating.stack(request))
+    found = deletable(request, locating.stack(request))
     # What is still being made would be in neither the export nor a stack.
     refuse_busy(found, deleting=True)
     data = export.export(found.tree, found.held)
@@ -163,16 +164,16 @@ def remove(request: Request, found: Found, *, force: bool = False) -> None:
         return
     # A delete that follows an abandon at once must not destroy what its caller meant to keep.
     abandoning = found.wanted.abandon and found.stack.action == "DELETE"
-    follow(request, _deletable(request, found), "DELETE", force=force, abandon=abandoning)
+    follow(request, deletable(request, found), "DELETE", force=force, abandon=abandoning)
 
 
 def _remove_nested(request: Request, found: Found) -> None:
     """Its owner stays, and the next update makes the stack again."""
-    refuse_busy(_deletable(request, Found(found.wanted, found.tree.stacks[found.wanted.root])), deleting=True)
+    refuse_busy(deletable(request, Found(found.wanted, found.tree.stacks[found.wanted.root])), deleting=True)
     requests.deliver(found.wanted.root, Message("delete_nested", body=found.stack.id), wait=5)
 
 
-def _deletable(request: Request, found: Found) -> Found:
+def deletable(request: Request, found: Found) -> Found:
     if PROTECTED in root(request, found).wanted.tags:
         message = f"The stack {found.stack.name} has the tag {PROTECTED}. Update it without that tag to delete it."
         raise ApiError(409, message, "ResourceActionRestricted")

@@ -1,4 +1,4 @@
-"""What a create or an update would do, by the engine's own rules. Nothing is stored."""
+"""What a create, an update or a delete would do, by the engine's own rules. Nothing is stored."""
 
 from __future__ import annotations
 
@@ -6,15 +6,18 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from chalicelib.api import changes, formats, locating, vetting
+from chalicelib.api import changes, formats, locating, preconditions, stack_changes, vetting
 from chalicelib.api.formats import Resource
-from chalicelib.api.http import Request
+from chalicelib.api.http import Request, Response
+from chalicelib.api.submission import Submission
 from chalicelib.api.times import iso
-from chalicelib.engine import dry, masking
-from chalicelib.engine.model import Source, Stack, Wanted
+from chalicelib.engine import dry, masking, nesting
+from chalicelib.engine.model import Source, Stack, Version, Wanted
 from chalicelib.engine.report import Change, Report
 from chalicelib.engine.tree import Tree
 from chalicelib.resources import registry
+from chalicelib.resources.properties import look_up, same
+from chalicelib.resources.schema import Props
 from chalicelib.template.problems import TemplateError
 
 KINDS = ("unchanged", "updated", "replaced", "added", "deleted")
@@ -38,8 +41,10 @@ def _run(request: Request, wanted: Wanted, source: Source, fresh: Callable[[Want
 
 def create(request: Request) -> dict[str, Any]:
     wanted, given, _ = changes.plan_create(request, request.object())
-    tree, _ = _run(request, wanted, given.source, dry.empty)
+    tree, report = _run(request, wanted, given.source, dry.empty)
     assert tree.root
+    if request.flag("as_changes"):
+        return _listing(tree, dry.empty(wanted), report.changes, nested=True) | {"warnings": _warnings(given, report)}
     body = formats.detail(request, wanted, tree.root)
     for key in ("stack_status", "stack_status_reason"):
         del body[key]
@@ -65,19 +70,40 @@ def _planned(tree: Tree, stack: Stack, name: str) -> list[Any]:
     ]
 
 
-def update(request: Request) -> dict[str, Any]:
+def update(request: Request) -> Response:
     found = locating.stack(request)
     wanted, given, _ = changes.plan_update(request, found, request.object(), request.method == "PATCH")
     tree, report = _run(request, wanted, given.source, locating.load)
-    nested = request.flag("show_nested")
+    body = _listing(tree, found.tree, report.changes, nested=request.flag("show_nested"))
+    body |= {"stack_changes": stack_changes.between(found.tree, wanted, tree), "warnings": _warnings(given, report)}
+    return Response(body, headers=preconditions.etag(found.wanted))
+
+
+def delete(request: Request) -> Response:
+    """Old versions that await clean-up are listed too."""
+    found = changes.deletable(request, locating.stack(request))
+    tree = found.tree
+    doomed = [
+        Change("deleted", tree.stacks[each.stack], each)
+        for each in sorted(tree.versions.values(), key=lambda each: each.created)
+        if not each.ghost and each.action != "INIT"
+    ]
+    return Response(_listing(tree, tree, doomed, nested=True), headers=preconditions.etag(found.wanted))
+
+
+def _warnings(given: Submission, report: Report) -> list[str]:
+    return list(dict.fromkeys(map(str, (*given.environment.warnings, *report.warnings))))
+
+
+def _listing(tree: Tree, stored: Tree, found: list[Change], *, nested: bool) -> dict[str, Any]:
     listed: dict[str, list[Any]] = {kind: [] for kind in KINDS}
     planned: dict[str, dict[str, Resource]] = {}
-    for change in report.changes:
+    for change in found:
         stack = change.stack
         if nested or not stack.parent:
             if stack.id not in planned:
                 planned[stack.id] = formats.resources_of(tree, stack) if stack.id in tree.stacks else {}
-            listed[change.kind].append(_change(tree, found.tree, change, planned[stack.id].get(change.version.name)))
+            listed[change.kind].append(_change(tree, stored, change, planned[stack.id].get(change.version.name)))
     return {"resource_changes": listed}
 
 
@@ -98,26 +124,50 @@ def _change(tree: Tree, stored: Tree, change: Change, planned: Resource | None) 
             "creation_time": iso(present.created),
             "updated_time": iso(present.updated or present.created),
         }
-    # The dry run knows only the new values of hidden parameters.
-    old = stored.stacks.get(stack.id) or stored.stacks[stored.wanted.root]
-    differences = [
-        {
-            "property": name,
-            "before": masking.mask(stored, old, before),
-            "after": after,
-            "forces_replacement": name in change.forced_by,
-        }
-        for name, (before, after) in change.differences.items()
-    ]
     path = [each.owner_name for each in tree.lineage(stack) if each.parent][::-1]
-    destroys = change.kind in ("replaced", "deleted") and present and present.deletion_policy == "Delete"
+    goes = present if change.kind in ("replaced", "deleted") else None
+    retained = bool(goes and _retained(stored, goes))
     return entry | {
         "path": [*path, version.name],
-        "changes": differences,
+        "nested": nesting.is_nested(version),
+        "changes": _differences(tree, stored, change, present),
         "reason": change.why,
         "follows": change.follows,
-        "loses_data": bool(destroys and present and registry.get(present.impl).holds_data),
+        "retained": retained,
+        "loses_data": bool(
+            goes and not retained and goes.deletion_policy == "Delete" and registry.get(goes.impl).holds_data
+        ),
     }
+
+
+def _retained(tree: Tree, version: Version) -> bool:
+    owners = (tree.versions.get(each.owner) for each in tree.lineage(tree.stacks[version.stack]))
+    return any(each and (each.external or each.deletion_policy == "Retain") for each in (version, *owners))
+
+
+def _differences(tree: Tree, stored: Tree, change: Change, present: Version | None) -> list[dict[str, Any]]:
+    version, pairs = change.version, change.differences
+    if change.kind == "added":
+        schema = registry.get(version.impl).properties
+        given = {k: v for k, v in version.props.items() if k not in schema or not same(v, schema[k].default)}
+        pairs = {name: (None, value) for name, value in given.items() if value is not None}
+    before = _as_written(present, {name: pair[0] for name, pair in pairs.items()})
+    after = masking.mask(tree, change.stack, _as_written(version, {name: pair[1] for name, pair in pairs.items()}))
+    if present:  # The dry run knows only the new values of hidden parameters.
+        before = masking.mask(stored, stored.stacks[present.stack], masking.mask(tree, change.stack, before))
+    return [
+        {"property": name, "before": before[name], "after": after[name], "forces_replacement": name in change.forced_by}
+        for name in pairs
+    ]
+
+
+def _as_written(version: Version | None, props: dict[str, Any]) -> dict[str, Any]:
+    """With the names that the template gave, in place of the ids that they were found to have."""
+    if not (version and version.names):
+        return props
+    names = {(key.partition("|")[0], found): key.partition("|")[2] for key, found in version.names.items()}
+    schema = registry.get(version.impl).properties
+    return look_up(schema, Props(props), lambda _, kind, value: names.get((kind, value), value))
 
 
 def _entry(tree: Tree, resource: Resource, stack_name: str, stack_id: str, *, new: bool) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from chalicelib.api import formats, locating
-from chalicelib.api.http import ApiError, Request
+from chalicelib.api import formats, locating, preconditions
+from chalicelib.api.http import ApiError, Request, Response
 from chalicelib.api.locating import Found
 from chalicelib.driver import reading
 from chalicelib.engine import blueprints, masking
@@ -19,12 +19,12 @@ from chalicelib.template.versions import VERSION_KEYS
 NO_DESCRIPTION = "No description given"
 
 
-def show(request: Request) -> dict[str, Any]:
+def show(request: Request) -> Response:
     found = locating.stack(request, deleted=True)
     body = formats.detail(request, found.wanted, found.stack)
     if request.flag("resolve_outputs", True) and not found.stack.deleted:
         body["outputs"] = resolved_outputs(request, found)
-    return {"stack": body}
+    return Response({"stack": body}, headers=preconditions.etag(found.wanted))
 
 
 def resolved_outputs(request: Request, found: Found, keys: list[str] | None = None) -> list[dict[str, Any]]:
