@@ -45,15 +45,19 @@ def api() -> Response:
 @app.lambda_function()
 def plan(event: dict[str, Any], context: object) -> object:
     from chalicelib.driver.plan import handle
+    from chalicelib.driver.telemetry import discreetly
 
-    return handle(event)
+    with discreetly(event["root"]):
+        return handle(event)
 
 
 @app.lambda_function()
 def act(event: dict[str, Any], context: object) -> None:
     from chalicelib.driver.act import handle
+    from chalicelib.driver.telemetry import discreetly
 
-    handle(event)
+    with discreetly(event["root"]):
+        handle(event)
 
 
 @app.lambda_function()

@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: Latent's table, bucket, key, state machine, roles, alarms and dashboard. Chalice deploys the functions.
+Description: Latent's table, bucket, key, state machine, logs, roles, alarms and dashboard. Chalice adds the functions.
 
 Parameters:
   Stage:
@@ -116,6 +116,43 @@ Resources:
                   - {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}-act"}
                   - {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}-park"}
 
+  # Not Chalice's log_retention_in_days: for the API it sets up a group that the function never writes to.
+  ApiLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: {"Fn::Sub": "/aws/lambda/latent-${Stage}"}
+      RetentionInDays: &log-days 30
+
+  PlanLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: {"Fn::Sub": "/aws/lambda/latent-${Stage}-plan"}
+      RetentionInDays: *log-days
+
+  ActLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: {"Fn::Sub": "/aws/lambda/latent-${Stage}-act"}
+      RetentionInDays: *log-days
+
+  ParkLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: {"Fn::Sub": "/aws/lambda/latent-${Stage}-park"}
+      RetentionInDays: *log-days
+
+  SweepLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: {"Fn::Sub": "/aws/lambda/latent-${Stage}-sweep"}
+      RetentionInDays: *log-days
+
+  HealthLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: {"Fn::Sub": "/aws/lambda/latent-${Stage}-health"}
+      RetentionInDays: *log-days
+
   # One role for each function. The tests check every call that a function makes against its role.
   # YAML's anchors are resolved before CloudFormation sees the template.
   ApiRole:
@@ -161,8 +198,8 @@ Resources:
                 Action: [states:SendTaskSuccess]
                 Resource: &token "*"  # IAM has no resource type for this action. The token is the permission.
               - Effect: Allow
-                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
-                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}:*"}
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::GetAtt": [ApiLogs, Arn]}
 
   PlanRole:
     Type: AWS::IAM::Role
@@ -195,8 +232,8 @@ Resources:
                 Action: [events:PutEvents]
                 Resource: &bus {"Fn::Sub": "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default"}
               - Effect: Allow
-                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
-                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}-plan:*"}
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::GetAtt": [PlanLogs, Arn]}
 
   ActRole:
     Type: AWS::IAM::Role
@@ -229,8 +266,8 @@ Resources:
                 Action: [states:SendTaskSuccess]
                 Resource: *token
               - Effect: Allow
-                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
-                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}-act:*"}
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::GetAtt": [ActLogs, Arn]}
 
   ParkRole:
     Type: AWS::IAM::Role
@@ -248,8 +285,8 @@ Resources:
                 Action: [states:SendTaskSuccess]
                 Resource: *token
               - Effect: Allow
-                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
-                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}-park:*"}
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::GetAtt": [ParkLogs, Arn]}
 
   SweepRole:
     Type: AWS::IAM::Role
@@ -291,8 +328,8 @@ Resources:
                 Action: [states:SendTaskSuccess]
                 Resource: *token
               - Effect: Allow
-                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
-                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}-sweep:*"}
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::GetAtt": [SweepLogs, Arn]}
 
   HealthRole:
     Type: AWS::IAM::Role
@@ -328,8 +365,8 @@ Resources:
                 Action: [states:SendTaskSuccess]
                 Resource: *token
               - Effect: Allow
-                Action: [logs:CreateLogGroup, logs:CreateLogStream, logs:PutLogEvents]
-                Resource: {"Fn::Sub": "arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:/aws/lambda/latent-${Stage}-health:*"}
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: {"Fn::GetAtt": [HealthLogs, Arn]}
 
   # docs/deploy.md says what each alarm means.
   AlarmTopic:
@@ -474,9 +511,10 @@ Resources:
           - |
             {"widgets": [
               {"type": "metric", "width": 12, "height": 6, "properties": {
-                "title": "Stack operations", "stat": "Sum", "region": "${AWS::Region}", "metrics": [
+                "title": "Stack operations and health findings", "stat": "Sum", "region": "${AWS::Region}", "metrics": [
                   ["Latent", "OperationsStarted", "service", "latent-${Stage}"],
-                  ["Latent", "OperationsFailed", "service", "latent-${Stage}"]]}},
+                  ["Latent", "OperationsFailed", "service", "latent-${Stage}"],
+                  ["Latent", "HealthFindings", "service", "latent-${Stage}"]]}},
               {"type": "metric", "width": 12, "height": 6, "properties": {
                 "title": "Seconds per operation", "stat": "p50", "region": "${AWS::Region}", "metrics": [
                   ["Latent", "OperationSeconds", "service", "latent-${Stage}"],

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import json
+import secrets
 
 from botocore.exceptions import ClientError
 
@@ -23,11 +25,18 @@ def take_over(root: str, *, force: bool = False) -> bool:
     epoch = leases.acquire(root, force=force)
     if epoch is None:
         return False
-    aws.client("stepfunctions").start_execution(
+    start = functools.partial(
+        aws.client("stepfunctions").start_execution,
         stateMachineArn=settings().state_machine,
-        name=f"{root}-{epoch}",
         input=json.dumps({"root": root, "epoch": epoch, "history": 0}),
     )
+    try:
+        start(name=f"{root}-{epoch}")
+    except ClientError as error:
+        if error.response["Error"]["Code"] != "ExecutionAlreadyExists":
+            raise
+        # A restored table counts its epochs again, and Step Functions remembers a name for 90 days.
+        start(name=f"{root}-{epoch}-{secrets.token_hex(4)}")
     return True
 
 

@@ -6,6 +6,8 @@ from dataclasses import fields
 import pytest
 from click import UsageError
 
+from chalicelib.cloud.client import LANDING
+from chalicelib.driver.act import CLAIM
 from chalicelib.settings import Settings
 from infra import core
 from infra.deploy import CONFIG, FUNCTIONS, Stage
@@ -41,6 +43,14 @@ def test_every_function_has_a_role_and_a_timeout():
     names = {"api_handler", *(each.name for each in app.pure_lambda_functions + app.event_sources)}
     assert names == set(FUNCTIONS.values()) == set(json.loads(CONFIG.read_text())["lambda_functions"])
     assert set(FUNCTIONS) == set(policies.FUNCTIONS)
+
+
+def test_act_is_dead_and_its_calls_have_landed_before_its_claim_ends():
+    assert json.loads(CONFIG.read_text())["lambda_functions"]["act"]["lambda_timeout"] + LANDING < CLAIM
+
+
+def test_the_template_fits_in_a_request_to_cloudformation():
+    assert len(json.dumps(core.template())) < 51_200
 
 
 def test_the_manual_has_every_alarm_and_setting():

@@ -68,6 +68,9 @@ def test_deploy_redeploy_and_delete(checkout, aws, documents):
     rules = checkout.client(aws, "events").list_rules(NamePrefix="latent-prod")["Rules"]
     assert [rule["ScheduleExpression"] for rule in rules] == ["rate(1 minute)"] * 2
 
+    logs = checkout.client(aws, "logs").describe_log_groups(logGroupNamePrefix="/aws/lambda/latent-prod")["logGroups"]
+    assert {group["logGroupName"] for group in logs} == {f"/aws/lambda/{f['FunctionName']}" for f in first.values()}
+
     settings = first["plan"]["Environment"]["Variables"]
     assert len(json.dumps(settings)) < 4096
     machine = checkout.client(aws, "stepfunctions").describe_state_machine(

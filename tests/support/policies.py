@@ -15,7 +15,7 @@ _RESOURCES = {
     "'Key'": "key",
     "'Driver'": "driver",
     "event-bus/default": "bus",
-    "log-group": "logs",
+    "Logs'": "logs",
     "*": "anything",
 }
 _NEEDS = {
