@@ -110,5 +110,6 @@ class Tree:
 
     def with_id(self, physical_id: str) -> Version | None:
         alike = self._by_physical_id.get(physical_id, ())
-        live = [each for each in alike if each.id in self.versions and each.physical_id == physical_id]
+        # A restart makes a new version with the id of the old one.
+        live = [each for each in alike if self.versions.get(each.id) is each and each.physical_id == physical_id]
         return max(live, key=lambda each: each.current, default=None)

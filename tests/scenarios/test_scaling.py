@@ -1,5 +1,7 @@
 """Alarms, and the groups and restarts that they drive."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 import requests
 
@@ -33,7 +35,7 @@ def ring(url, body=ALARM):
 
 
 def refs_at(heat, stack, size):
-    return until(lambda: len(refs := heat.outputs(stack)["refs"]) == size and all(refs) and refs)
+    return until(lambda: len(refs := heat.outputs(stack)["refs"]) == size and all(refs) and refs, heat.timeout)
 
 
 def test_twenty_alarms_during_one_scale_out_add_one_member(heat):
@@ -41,6 +43,7 @@ def test_twenty_alarms_during_one_scale_out_add_one_member(heat):
     member = """
     heat_template_version: 2021-04-16
     resources:
+      server: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny, networks: [{network: private}]}}
       handle: {type: OS::Heat::WaitConditionHandle}
       wait: {type: OS::Heat::WaitCondition, properties: {handle: {get_resource: handle}, timeout: 600}}
     """
@@ -103,6 +106,39 @@ def test_a_restart_remakes_the_dependents_and_its_url_works_again(heat):
         until(remade)
         heat.wait(stack)
         assert heat.ids(stack)["bystander"] == before["bystander"]
+
+
+STORM = """
+heat_template_version: 2021-04-16
+resources:
+  server: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny, networks: [{network: private}]}}
+  handle: {type: OS::Heat::WaitConditionHandle, depends_on: server}
+  booted: {type: OS::Heat::WaitCondition, properties: {handle: {get_resource: handle}, timeout: 600}}
+  restarter: {type: OS::Heat::HARestarter, properties: {InstanceId: {get_resource: server}}}
+outputs:
+  url: {value: {get_attr: [restarter, AlarmUrl]}}
+"""
+
+
+def test_an_alarm_storm_restarts_a_server_once(heat):
+    # The restart ends only once the test says so, so every alarm falls within it.
+    stack = heat.create(STORM, wait=False)
+
+    def boot(status):
+        heat.wait_resource(stack, "booted", "CREATE_IN_PROGRESS")
+        heat.signal(stack, "handle", {"status": "SUCCESS"})
+        heat.wait(stack, status)
+
+    boot("CREATE_COMPLETE")
+    first, url = heat.ids(stack)["server"], heat.outputs(stack)["url"]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(ring, [url] * 20))
+    boot("UPDATE_COMPLETE")
+
+    events = [each["resource_status"] for each in heat.events(stack) if each["resource_name"] == "server"]
+    assert (events.count("DELETE_COMPLETE"), events.count("CREATE_COMPLETE")) == (1, 2)
+    assert heat.cloud.compute.find_server(first) is None
+    assert heat.cloud.compute.get_server(heat.ids(stack)["server"]).status == "ACTIVE"
 
 
 BALANCED = """
