@@ -1,9 +1,8 @@
 """Scheduled checks and repair, through the API, the schedule and the cloud."""
 
-import contextlib
-
-import pytest
-
+from tests.support.detour import NovaDetour
+from tests.support.heat import Heat
+from tests.support.server import Server
 from tests.support.waiting import until
 
 TEMPLATE = """
@@ -26,7 +25,12 @@ resources:
       security_groups: [{get_resource: firewall}]
   volume: {type: OS::Cinder::Volume, properties: {size: 1}}
 """
-CHECK, REPAIR = "latent:check=2s", "latent:repair"
+SERVER = """
+heat_template_version: wallaby
+resources:
+  server: {type: OS::Nova::Server, properties: {image: cirros, flavor: m1.tiny, networks: [{network: private}]}}
+"""
+CHECK, REPAIR = "latent:check=1s", "latent:repair"
 
 
 def health(heat, stack):
@@ -53,6 +57,11 @@ def damage(heat, ids):
     until(lambda: heat.cloud.compute.find_server(ids["server"]) is None, heat.timeout)
 
 
+def wait_for_a_new_server(heat, stack, lost):
+    until(lambda: heat.ids(stack)["server"] not in (None, "", lost), heat.timeout)
+    heat.wait(stack, "UPDATE_COMPLETE")
+
+
 def test_a_check_reports_exactly_what_was_done_by_hand_and_repair_undoes_it(heat):
     stack = heat.create(TEMPLATE, tags=[CHECK])
     ids, events = heat.ids(stack), heat.events(stack)
@@ -66,8 +75,7 @@ def test_a_check_reports_exactly_what_was_done_by_hand_and_repair_undoes_it(heat
     assert heat.show(stack)["stack_status"] == "CREATE_COMPLETE"
 
     heat.update(stack, tags=[CHECK, REPAIR])
-    until(lambda: heat.ids(stack)["server"] not in (None, "", ids["server"]), heat.timeout)
-    heat.wait(stack, "UPDATE_COMPLETE")
+    wait_for_a_new_server(heat, stack, ids["server"])
     assert findings(heat, stack) == {}
     assert heat.cloud.network.get_network(ids["net"]).name == "cared-for"
     assert len(ssh_rules(heat, ids["firewall"])) == 1
@@ -75,22 +83,24 @@ def test_a_check_reports_exactly_what_was_done_by_hand_and_repair_undoes_it(heat
     assert heat.ids(stack) | {"server": ""} == ids | {"server": ""}
 
 
-@contextlib.contextmanager
-def nova_unreachable(latent):
-    latent.control("POST", "faults", {"method": "*", "path_regex": "^/compute", "status": 0, "times": None})
-    try:
-        yield
-    finally:
-        latent.control("DELETE", "faults")
+def test_nothing_is_repaired_while_nova_is_unreachable(heat, tmp_path):
+    with NovaDetour(heat.cloud) as nova, Server(tmp_path, nova.auth_url) as server:
+        cut_off = Heat(server, heat.login)
+        try:
+            stack = cut_off.create(SERVER, tags=[CHECK, REPAIR])
+            lost, events = cut_off.ids(stack)["server"], cut_off.events(stack)
+            nova.closed = True
+            heat.cloud.compute.delete_server(lost)
+            # A repair would begin as the second ends.
+            assert findings(cut_off, stack, checks=2) == {"server": "unknown"}
+            assert (health(cut_off, stack)["status"], cut_off.events(stack)) == ("unknown", events)
+            assert nova.dropped
 
-
-@pytest.mark.simulated
-def test_nothing_is_repaired_while_nova_is_unreachable(heat, latent):
-    stack = heat.create(TEMPLATE, tags=[CHECK, REPAIR])
-    with nova_unreachable(latent):
-        assert findings(heat, stack, checks=2) == {"server": "unknown"}
-        assert health(heat, stack)["status"] == "unknown"
-    assert heat.show(stack)["stack_status"] == "CREATE_COMPLETE"
+            nova.closed = False
+            wait_for_a_new_server(cut_off, stack, lost)
+        finally:
+            nova.closed = False
+            cut_off.clean_up()
 
 
 def test_a_misspelt_tag_is_refused(heat):
