@@ -7,6 +7,7 @@ import importlib.util
 import logging
 import shlex
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,11 +21,21 @@ if TYPE_CHECKING:
     from chalicelib.local.runtime import Runtime
 
 
+def _missing_extra() -> str:
+    """It names the extra's own packages, because Latent may have come from a file or a git URL."""
+    from importlib.metadata import requires
+
+    declared = (line.partition(";") for line in requires("latent-heat") or ())
+    packages = [package.strip() for package, _, marker in declared if "local" in marker]
+    command = shlex.join([sys.executable, "-m", "pip", "install", *packages])
+    return f"The local runtime is not installed. Install Latent as latent-heat[local], or run: {command}"
+
+
 @contextlib.contextmanager
 def local_runtime(*args: Any, **options: Any) -> Iterator[Runtime]:
     """`runtime.start`, with its refusals as the command's errors."""
     if not all(map(importlib.util.find_spec, ("moto", "antlr4", "jsonpath_ng"))):
-        raise click.ClickException("The local runtime is not installed. In a clone, run: pip install '.[local]'")
+        raise click.ClickException(_missing_extra())
     from chalicelib.local import runtime
     from chalicelib.local.database import StateError
     from chalicelib.settings import settings

@@ -96,7 +96,7 @@ def test_a_bad_auth_url_is_refused_before_anything_is_made(tmp_path, url):
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    assert "pip install '.[local]'" in serve("--state", tmp_path).output
+    assert "latent-heat[local]" in serve("--state", tmp_path).output
 
 
 def test_help_loads_no_heavy_library():
