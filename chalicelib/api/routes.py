@@ -12,6 +12,7 @@ REDIRECTED = ("resources", "events", "template", "actions", "environment", "file
 
 ROUTES = [
     Route("GET", "/", "about:versions", "anyone"),
+    Route("GET", "/console/{path*}", "console:serve", "anyone"),
     *GUEST_ROUTES,
     Route("GET POST DELETE", "/identity/{path*}", "keystone:relay", "anyone"),
     Route("GET POST", "/v1", "cfn.query:answer", "anyone"),  # Each action says who may call it.

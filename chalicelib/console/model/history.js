@@ -1,0 +1,56 @@
+// The events of a stack and of all that is nested in it. Each is fetched once.
+
+import { read } from "../session.js";
+import { ALL_NESTED, linkedStack, pathTo } from "./links.js";
+import { startOf } from "./operation.js";
+
+const PAGE = 2000;
+const MOST = 40_000; // How far back to look for the start of the last operation.
+
+export class History {
+  events = []; // Oldest first.
+  whole = false;
+  wanted = 0; // Above the number held, it makes the next refresh go further back.
+
+  constructor(stack) {
+    this.stack = stack;
+  }
+
+  async refresh() {
+    for (let full = this.events.length || this.whole; full; ) {
+      const page = await this.#page("asc", this.events.at(-1));
+      this.events = this.events.concat(page);
+      full = page.length === PAGE;
+    }
+    while (!this.whole && this.#needsOlder()) {
+      const page = await this.#page("desc", this.events[0]);
+      this.events = page.reverse().concat(this.events);
+      this.whole = page.length < PAGE;
+    }
+  }
+
+  #needsOlder() {
+    const held = this.events.length;
+    return held < this.wanted || (held < MOST && !startOf(this.events, this.stack.id)?.whole);
+  }
+
+  async #page(direction, after) {
+    const query = { ...ALL_NESTED, sort_dir: direction, limit: PAGE, marker: after?.id };
+    return (await read(pathTo(this.stack, "events"), query)).events.map(asEvent);
+  }
+}
+
+function asEvent(event) {
+  const stack = linkedStack(event, "stack");
+  const own = event.physical_resource_id === stack.id;
+  return {
+    id: event.id,
+    time: event.event_timestamp,
+    stack: stack.id,
+    stackName: stack.name,
+    name: own ? null : event.resource_name, // Null for an event of the stack itself.
+    physicalId: event.physical_resource_id,
+    status: event.resource_status,
+    reason: event.resource_status_reason,
+  };
+}

@@ -1,0 +1,138 @@
+// A stack with all that is nested in it, kept up to date. Resources are read again only after something has happened.
+
+import { pages, read } from "../session.js";
+import { History } from "./history.js";
+import { ALL_NESTED, linkedStack, pathTo } from "./links.js";
+import { toneOf } from "./status.js";
+
+const PAGE = 2500;
+const NONE = new Map();
+
+export class Tree {
+  stack = null; // As the API shows it.
+  version = 0; // Rises with each change.
+  events = [];
+  #resources = new Map(); // By stack id, then by name.
+  #owners = new Map(); // The resource that each nested stack is, as {stack, name}.
+  #extras = new Map();
+
+  constructor({ name, id }, changed) {
+    this.root = { name, id };
+    this.history = new History(this.root);
+    this.changed = changed;
+  }
+
+  get busy() {
+    if (!this.stack) return false;
+    const statuses = [this.stack.stack_status, ...[...this.resourcesOf(this.root.id).values()].map((each) => each.status)];
+    return statuses.some((status) => toneOf(status) === "busy");
+  }
+
+  async refresh() {
+    // In this order, a status is never shown before the events and the resources that explain it.
+    const { stack } = await read(pathTo(this.root), { resolve_outputs: false });
+    await this.history.refresh();
+    const { events } = this.history;
+    const same = events.length === this.events.length && JSON.stringify(stack) === JSON.stringify(this.stack);
+    if (same) return;
+    const resources = await this.#readResources();
+    Object.assign(this, { stack, events, version: this.version + 1 });
+    this.#resources = resources;
+    this.#owners = owners(resources, events);
+  }
+
+  resourcesOf(stackId) {
+    return this.#resources.get(stackId) ?? NONE;
+  }
+
+  /** Every resource in a stack and below it. */
+  within(stackId) {
+    return [...this.resourcesOf(stackId).values()].flatMap((each) => [each, ...this.within(each.nested?.id)]);
+  }
+
+  /** {name, id} of the stack that these resources' names lead to, if it exists. */
+  at(inside) {
+    return inside.reduce((stack, name) => this.resourcesOf(stack?.id).get(name)?.nested, this.root);
+  }
+
+  ownerOf(stackId) {
+    return this.#owners.get(stackId);
+  }
+
+  /** The names of the resources from the root down to a resource, or to a stack if `name` is null. */
+  pathOf({ stack, name }) {
+    const owner = this.ownerOf(stack);
+    return [...(owner ? this.pathOf(owner) : []), ...(name === null ? [] : [name])];
+  }
+
+  eventsWithin(stackId) {
+    const inside = (id) => id === stackId || (this.#owners.has(id) && inside(this.ownerOf(id).stack));
+    return stackId === this.root.id ? this.events : this.events.filter((event) => inside(event.stack));
+  }
+
+  /** {value, error} of any other GET. It is asked for when first wanted, and again whenever `stamp` has changed. */
+  extra(segments, query, stamp = this.version) {
+    const key = JSON.stringify([segments, query]);
+    if (!this.#extras.has(key)) this.#extras.set(key, {});
+    const held = this.#extras.get(key);
+    if (!held.loading && (held.stamp !== stamp || Date.now() > held.retry)) {
+      Object.assign(held, { loading: true, stamp, retry: Infinity });
+      read(segments, query, exactNumbers)
+        .then(
+          (value) => ({ value, error: null }),
+          (error) => ({ value: null, error, retry: Date.now() + 5000 }),
+        )
+        .then((result) => {
+          Object.assign(held, result, { loading: false });
+          this.changed();
+        });
+    }
+    return held;
+  }
+
+  async #readResources() {
+    const found = new Map();
+    const query = { ...ALL_NESTED, with_order: true, limit: PAGE };
+    for await (const page of pages(pathTo(this.root, "resources"), "resources", query)) {
+      for (const resource of page.map(asResource)) {
+        if (!found.has(resource.stack)) found.set(resource.stack, new Map());
+        found.get(resource.stack).set(resource.name, resource);
+      }
+    }
+    return found;
+  }
+}
+
+function asResource(resource) {
+  const home = linkedStack(resource, "stack");
+  return {
+    stack: home.id,
+    name: resource.resource_name,
+    type: resource.resource_type,
+    status: resource.resource_status,
+    reason: resource.resource_status_reason,
+    physicalId: resource.physical_resource_id,
+    needs: resource.comes_after,
+    nested: linkedStack(resource, "nested"),
+    address: pathTo(home, "resources", resource.resource_name),
+  };
+}
+
+function owners(resources, events) {
+  const found = new Map();
+  // Of a nested stack that has gone, only events tell whose it was. Its parent always has an event before it does.
+  const firstSeen = new Map();
+  events.forEach((event, index) => firstSeen.has(event.stack) || firstSeen.set(event.stack, index));
+  for (const event of events) {
+    if (firstSeen.get(event.physicalId) > firstSeen.get(event.stack)) found.set(event.physicalId, event);
+  }
+  for (const named of resources.values()) {
+    for (const resource of named.values()) if (resource.nested) found.set(resource.nested.id, resource);
+  }
+  return found;
+}
+
+/** JavaScript would round a long whole number. */
+function exactNumbers(key, value, context) {
+  return Number.isInteger(value) && !Number.isSafeInteger(value) && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
+}

@@ -1,0 +1,50 @@
+// Why a stack failed or rolled back, with what its guest printed.
+
+import { h } from "../dom.js";
+import { count, value } from "../format.js";
+import { rootCause } from "../model/cause.js";
+import { lastOperation } from "../model/operation.js";
+import { actionOf, toneOf } from "../model/status.js";
+import { linkToResource } from "../route.js";
+import { icon, problem } from "./parts.js";
+
+const OTHERS = 5;
+
+export function causeCard({ tree, route, here, stack }) {
+  const rolledBack = actionOf(stack.stack_status) === "ROLLBACK";
+  if (!rolledBack && toneOf(stack.stack_status) !== "failed") return null;
+  const operation = lastOperation(tree, here.id);
+  if (rolledBack && !operation?.failure) return null;
+  const { span, others } = operation?.failure ? rootCause(tree, here.id, operation) : { others: [] };
+  const resource = span && tree.resourcesOf(span.stack).get(span.name);
+  const named = (each) => {
+    const path = tree.pathOf(each);
+    const exists = tree.resourcesOf(each.stack).has(each.name);
+    return h(exists ? "a" : "span", { href: exists && linkToResource(route, path) }, path.join(" / "));
+  };
+  return h(
+    "section",
+    { class: "cause failed", "aria-label": "Root cause", "data-key": "cause" },
+    h("h2", null, icon("failed"), "Root cause", span && named(span), resource && h("span", { class: "muted" }, resource.type)),
+    h("p", { class: "reason" }, span?.reason ?? operation?.failure?.reason ?? stack.stack_status_reason),
+    // Once it has been rolled back or retried, its attributes are no longer those of the failure.
+    resource?.status === span?.status && resource && guestOutput(tree.extra(resource.address)),
+    others.length > 0 &&
+      h(
+        "p",
+        { class: "others muted", "data-key": "others" },
+        "Also failed:",
+        others.slice(0, OTHERS).map(named),
+        others.length > OTHERS && `and ${count(others.length - OTHERS, "other")}`,
+      ),
+  );
+}
+
+function guestOutput({ value: reply, error }) {
+  if (error) return problem(`Its attributes could not be read. ${error.message}`);
+  const attributes = reply?.resource?.attributes ?? {};
+  const stream = ["stderr", "stdout"].find((name) => attributes[`deploy_${name}`]);
+  if (!stream) return null;
+  const text = h("pre", { tabindex: 0 }, h("span", null, value(attributes[`deploy_${stream}`])));
+  return h("figure", null, h("figcaption", null, `The guest's ${stream}`), text);
+}

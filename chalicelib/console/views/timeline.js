@@ -1,0 +1,88 @@
+// The last operation as bars against time, with its critical path.
+
+import { classes, h } from "../dom.js";
+import { count, duration, matches, moment, roundDuration, words } from "../format.js";
+import { now } from "../http.js";
+import { criticalPath } from "../model/critical.js";
+import { lastOperation } from "../model/operation.js";
+import { toneOf } from "../model/status.js";
+import { link, linkToResource } from "../route.js";
+import { empty, filterBox, icon, moreButton } from "./parts.js";
+
+const STEPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 86_400];
+
+export function timelineTab(context) {
+  const { tree, here, view } = context;
+  const operation = lastOperation(tree, here.id);
+  if (!operation) return empty("No operation to show", "It has not begun, or its events are no longer kept.");
+  const present = Math.max(now(), tree.events.at(-1).time);
+  const { start, end, actions, spans } = operation;
+  const title = words(actions.join(", then "));
+  if (!spans.length) return empty(title, end ? "No resource needed any work." : "No resource has begun yet.");
+  const path = criticalPath(tree, operation.top, operation.last);
+  const total = Math.max(spans.reduce((most, span) => Math.max(most, span.end ?? present), end ?? present) - start, 0.01);
+  const scale = { present, percent: (seconds) => `${(100 * seconds) / total}%`, start };
+  const all = flatten(operation.top, 0).filter(
+    ({ span }) => (!view.criticalOnly || path.has(span)) && matches(view.filter, ...tree.pathOf(span), span.status, words(span.status)),
+  );
+  // However long the list, the path and the failures are on it.
+  const shown = all.filter(({ span }, index) => index < view.rows || path.has(span) || toneOf(span.status) === "failed");
+  const toggle = { type: "checkbox", onchange: (event) => view.set({ criticalOnly: event.target.checked }) };
+  return [
+    h(
+      "div",
+      { class: "toolbar" },
+      filterBox(view, "Filter the timeline"),
+      h("p", { class: "legend" }, h("strong", null, title), `${duration((end ?? present) - start)}${end ? "" : " so far"}, from ${moment(start)}`),
+      h("label", { class: "toggle" }, h("input", toggle), h("span", { class: "swatch" }), "Critical path only"),
+    ),
+    h(
+      "div",
+      { class: "timeline", "data-roving": true, "data-key": "timeline" },
+      axis(total, scale),
+      shown.map(({ span, depth }) => row(context, span, depth, path.has(span), scale)),
+    ),
+    shown.length < all.length && moreButton(`Show more of the ${count(all.length - shown.length, "other")}`, view.more),
+  ];
+}
+
+const flatten = (spans, depth) => spans.flatMap((span) => [{ span, depth }, ...flatten(span.inner, depth + 1)]);
+
+function axis(total, { percent }) {
+  const step = STEPS.find((each) => total / each <= 8) ?? total / 8;
+  const ticks = Array.from({ length: Math.floor(total / step) + 1 }, (_, index) => index * step);
+  const label = (at) => (at ? roundDuration(at) : "0");
+  const marks = ticks.map((at) => h("span", { style: `left: ${percent(at)}` }, label(at)));
+  return h("div", { class: "axis", "aria-hidden": "true" }, h("div", { class: "track" }, marks));
+}
+
+function row({ tree, route, here }, span, depth, critical, { present, percent, start }) {
+  const seconds = (span.end ?? present) - span.start;
+  const path = tree.pathOf(span);
+  const own = span.stack === here.id;
+  const nested = tree.resourcesOf(span.stack).get(span.name)?.nested;
+  const label = `${path.join(" / ")}, ${words(span.status)}, ${duration(seconds)}${critical ? ", on the critical path" : ""}`;
+  return h(
+    "a",
+    {
+      class: classes("span", toneOf(span.status), critical && "critical"),
+      href: own ? link(route, { resource: span.name }) : linkToResource(route, path),
+      title: label,
+      "aria-label": label,
+      "aria-current": own && span.name === route.resource && "true",
+      "data-key": span.first,
+      "data-item": true,
+      "data-open": nested && link(route, { inside: path, resource: null }),
+      tabindex: -1,
+    },
+    h(
+      "span",
+      { class: "who", style: `--depth: ${depth}` },
+      icon(toneOf(span.status)),
+      h("span", { class: "name" }, depth ? span.name : path.slice(route.inside.length).join(" / ")),
+      h("small", null, span.action.toLowerCase()),
+    ),
+    h("span", { class: "track" }, h("span", { class: "length", style: `left: ${percent(span.start - start)}; width: ${percent(seconds)}` })),
+    h("span", { class: "took" }, duration(seconds)),
+  );
+}
