@@ -6,6 +6,7 @@ from urllib.parse import unquote
 import pytest
 import yaml
 
+from chalicelib.resources.software import user_data
 from tests.support.guest import Agent, hot, ref
 
 
@@ -44,7 +45,13 @@ def test_cfn_tools_and_raw(heat):
     ]
     assert found["cfn-userdata"] == ("x-cfninitdata", script)
     assert json.loads(found["cfn-init-data"][1]) == {"role": "web"}
+    assert found["cfn-metadata-server"][1] == heat.server.url
     assert yaml.safe_load(found["cloud-config"][1])["user"] == {"name": "ops"}
+
+
+def test_cfn_tools_are_told_the_port_of_a_custom_domain():
+    found = parts(user_data.for_cfn_tools("", {}, "https://heat.example", None))
+    assert found["cfn-metadata-server"][1] == "https://heat.example:443"
 
 
 def test_software_config_flattens_its_parts_and_says_where_to_poll(heat):

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
-from tests.support.guest import attributes, describe, described, hot, log_in, ref
+from tests.support.guest import attributes, describe, describe_as_cfn_init, described, hot, log_in, ref
 from tests.support.heat import Heat
 from tests.support.server import Server
 from tests.support.waiting import until
@@ -208,6 +208,11 @@ def test_an_access_key_reads_only_what_its_policy_allows(heat):
     assert describe(keys, "db").status_code == 403
     assert describe(keys, "web", Action="DeleteStack").status_code == 403
     assert describe(keys | {"secret_access_key": "guess"}, "web").status_code == 403
+    for method in ("GET", "POST"):
+        reply = describe_as_cfn_init(keys, "web", method).json()["DescribeStackResourceResponse"]
+        assert json.loads(reply["DescribeStackResourceResult"]["StackResourceDetail"]["Metadata"]) == {"files": "<&>"}
+    assert describe_as_cfn_init(keys, "db").status_code == 403
+    assert describe_as_cfn_init(keys | {"secret_access_key": "guess"}, "web").status_code == 403
     heat.delete(stack)
     assert describe(keys, "web").status_code == 403
 

@@ -7,6 +7,9 @@ from urllib.parse import quote, urlencode, urlsplit
 from xml.etree import ElementTree
 
 import requests
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 
 from tests.support.waiting import until
 
@@ -48,6 +51,16 @@ def describe(keys, resource, **more):
     text = f"GET\n{url.netloc}\n{url.path}\n{urlencode(sorted(params.items()), quote_via=quote)}"
     signature = base64.b64encode(hmac.digest(keys["secret_access_key"].encode(), text.encode(), "sha256"))
     return requests.get(keys["metadata_url"], params=params | {"Signature": signature})
+
+
+def describe_as_cfn_init(keys, resource, method="GET"):
+    """With signature version 4, asking for JSON."""
+    params = {"Action": "DescribeStackResource", "ContentType": "JSON"}
+    params |= {"StackName": keys["stack_name"], "LogicalResourceId": resource}
+    request = AWSRequest(method, keys["metadata_url"], **{"params" if method == "GET" else "data": params})
+    SigV4Auth(Credentials(keys["access_key_id"], keys["secret_access_key"]), "any", "any").add_auth(request)
+    sent = request.prepare()
+    return requests.request(method, sent.url, headers=dict(sent.headers), data=sent.body)
 
 
 def described(reply):

@@ -16,7 +16,7 @@ def intercept(request: Request) -> Response | None:
     match request.segments:
         case ["v1", "signal" | "waitcondition" | "metadata" as kind, *arn] if arn:
             return _signed(request, kind, "/".join(arn))
-        case ["v1"] | [] if "LTG" in request.text or request.get("AWSAccessKeyId").startswith("LTG"):
+        case ["v1"] | [] if _may_hold_key(request):
             from chalicelib.api.guests import cfn
 
             return cfn.answer(request)
@@ -27,6 +27,11 @@ def intercept(request: Request) -> Response | None:
         case [] | ["v1"] | ["identity"] | ["identity", "v3"] if request.method == "GET" and not request.query:
             return None  # Version documents, which clients ask for with whatever token they have.
     return _with_token(request) if is_guest_token(request.token) else None
+
+
+def _may_hold_key(request: Request) -> bool:
+    places = (request.text, request.get("AWSAccessKeyId"), request.headers.get("authorization", ""))
+    return any("LTG" in each for each in places)
 
 
 def _signed(request: Request, kind: str, arn: str) -> Response:

@@ -1,22 +1,18 @@
-"""DescribeStackResource for os-collect-config and cfn-tools, signed with a guest's keys (signature version 2)."""
+"""DescribeStackResource for os-collect-config and cfn-tools, signed with a guest's keys."""
 
 from __future__ import annotations
 
-import base64
-import hmac
 import json
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl
 from xml.etree import ElementTree
 
-from chalicelib.api.guests import holder, metadata
+from chalicelib.api.guests import holder, metadata, signatures
 from chalicelib.api.guests.holder import Holder, denied
 from chalicelib.api.http import ApiError, Request, Response
 from chalicelib.engine.model import Version
-from chalicelib.resources.signals import iam, urls
+from chalicelib.resources.signals import iam
 from chalicelib.resources.software.rows import timestamp
-from chalicelib.store import keyring, roots, trees
-
-_DIGESTS = {"HmacSHA256": "sha256", "HmacSHA1": "sha1"}
+from chalicelib.store import roots, trees
 
 
 def answer(request: Request) -> Response | None:
@@ -24,10 +20,11 @@ def answer(request: Request) -> Response | None:
     params = {name: request.get(name) for name in request.query}
     if request.method == "POST":
         params.update(parse_qsl(request.text, keep_blank_values=True))
-    if not params.get("AWSAccessKeyId", "").startswith("LTG"):
+    if not signatures.access_key(request, params).startswith("LTG"):
         return None
+    reply = _json if params.get("ContentType") == "JSON" else _xml
     try:
-        guest = _signer(request, params)
+        guest = holder.of_grant(signatures.verify(request, params))
         if params.get("Action") != "DescribeStackResource":
             raise denied("A guest's key can only call DescribeStackResource.")
         if params.get("StackName") not in (guest.stack.name, guest.stack.id, guest.stack.arn):
@@ -35,32 +32,8 @@ def answer(request: Request) -> Response | None:
         detail = _detail(guest, params.get("LogicalResourceId", ""))
     except ApiError as error:
         fault = {"Type": "Sender", "Code": "AccessDenied", "Message": str(error)}
-        return _xml("ErrorResponse", {"Error": fault}, 403)
-    return _xml("DescribeStackResourceResponse", {"DescribeStackResourceResult": {"StackResourceDetail": detail}})
-
-
-def _signer(request: Request, params: dict[str, str]) -> Holder:
-    access = params["AWSAccessKeyId"]
-    claim, digest = urls.claimed_by(access), _DIGESTS.get(params.get("SignatureMethod", "HmacSHA256"))
-    if not claim or not digest or params.get("SignatureVersion") != "2":
-        raise denied("The key is malformed, or the signature is not of version 2.")
-    try:
-        secret = keyring.signer().secret(access, claim[1]).encode()
-    except KeyError:
-        raise denied() from None
-    query = "&".join(
-        f"{quote(name, safe='')}={quote(params[name], safe='')}" for name in sorted(params) if name != "Signature"
-    )
-    # The client signed the address as it knows it: perhaps without the port, or the public one before a proxy.
-    public = urlsplit(request.base)
-    host = request.headers.get("host", "").lower()
-    hosts = {host, host.rpartition(":")[0], public.netloc, public.hostname or ""} - {""}
-    paths = {request.full_path, f"{public.path}/v1/", f"{public.path}/v1"}
-    texts = [f"{request.method}\n{each}\n{path}\n{query}".encode() for each in hosts for path in paths]
-    given = params.get("Signature", "").encode()
-    if not any(hmac.compare_digest(base64.b64encode(hmac.digest(secret, text, digest)), given) for text in texts):
-        raise denied("The signature does not match.")
-    return holder.of_grant(claim[0])
+        return reply("ErrorResponse", {"Error": fault}, 403)
+    return reply("DescribeStackResourceResponse", {"DescribeStackResourceResult": {"StackResourceDetail": detail}})
 
 
 def _detail(guest: Holder, name: str) -> dict[str, object]:
@@ -101,6 +74,10 @@ def _allowed(guest: Holder, name: str) -> Version:
         if name in resources and iam.allows(user.props.get("Policies") or (), policies, name):
             return resources[name]
     raise denied("There is no such resource, or the user's policies do not allow it.")
+
+
+def _json(tag: str, content: dict[str, object], status: int = 200) -> Response:
+    return Response({tag: content}, status)
 
 
 def _xml(tag: str, content: dict[str, object], status: int = 200) -> Response:

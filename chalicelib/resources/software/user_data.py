@@ -22,6 +22,8 @@ def for_cfn_tools(
     script: str, metadata: Mapping[str, Any], endpoint: str, user: str | None, *, run: bool = True
 ) -> str:
     url = urlsplit(endpoint)
+    # cfn-init uses port 8000 unless this ends in another, and os-collect-config adds /v1/ itself.
+    server = endpoint if url.port or url.path else f"{endpoint}:{443 if url.scheme == 'https' else 80}"
     boto = {
         "is_secure": int(url.scheme == "https"),
         "https_validate_certificates": 1,
@@ -35,7 +37,7 @@ def for_cfn_tools(
             # cloud-init runs scripts in the order of their names, and Heat's has this one.
             *([Part(_boot_file("run-user-data"), "loguserdata.py", "x-shellscript")] if run else []),
             *_metadata(metadata),
-            Part(f"{endpoint}/v1/", "cfn-metadata-server", _SAVED),
+            Part(server, "cfn-metadata-server", _SAVED),
             Part("[Boto]\n" + "".join(f"{key} = {value}\n" for key, value in boto.items()), "cfn-boto-cfg", _SAVED),
         ]
     )
