@@ -92,8 +92,9 @@ def serve(port: int, state: Path, auth_url: str | None, delay: float, trace: Pat
         login = f"export OS_AUTH_URL={runtime.url}/identity/v3" if auth_url else f". {shlex.quote(f'{state}/openrc')}"
         click.echo(
             f"Latent is serving at {runtime.url}\n"
-            f"  Cloud  {auth_url or 'simulated'}\n"
-            f"  State  {state}\n"
+            f"  Cloud    {auth_url or 'simulated'}\n"
+            f"  State    {state}\n"
+            f"  Console  {runtime.url}/console\n"
             f"In another shell{', with your usual OS_* variables' if auth_url else ''}:\n"
             f"  {login}\n"
             "  openstack stack list"

@@ -53,10 +53,7 @@ def test_every_module_imports_from_the_zips_alone_and_none_is_compiled(zips, tmp
     assert done.stdout == "[]\n", done.stdout + done.stderr
 
 
-def test_the_demo_runs_from_a_wheel(tmp_path):
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", tmp_path, ROOT]
-    subprocess.run(install, check=True, capture_output=True)
-    assert (tmp_path / "chalicelib/_shipped/app.py").exists()
-    command = [sys.executable, "-m", "chalicelib.cli", "demo", "--delay", "0"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+def test_the_zip_has_every_file_that_the_service_reads(zips):
+    tracked = subprocess.check_output(["git", "ls-files", "chalicelib"], cwd=ROOT, text=True).splitlines()
+    data = {name for name in tracked if not name.endswith(".py") and name.split("/")[1] not in ("cli", "local")}
+    assert data and data <= set(zipfile.ZipFile(zips[0]).namelist())

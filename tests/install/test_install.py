@@ -1,0 +1,68 @@
+"""The committed code, installed as a user installs it and run outside the checkout."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.server import ROOT, without_login
+
+pytestmark = pytest.mark.timeout(1800)
+
+
+class Installation:
+    def __init__(self, folder, requirement):
+        self.folder = folder
+        self.env = {name: value for name, value in without_login().items() if not name.startswith(("PYTHON", "AWS_"))}
+        self.env["PATH"] = f"{folder}/venv/bin{os.pathsep}{self.env['PATH']}"
+        self.run(sys.executable, "-m", "venv", "venv")
+        self.run("pip", "install", "--quiet", requirement)
+
+    def run(self, *command, status=0):
+        done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    def demonstrates_and_serves(self):
+        assert "The cloud is as it was" in self.run("latent", "demo", "--delay", "0")
+        command = ["latent", "serve", "--port", "0"]
+        with subprocess.Popen(command, cwd=self.folder, env=self.env, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                url = next(found[1] for line in server.stdout if (found := re.search(r"serving at (\S+)", line)))
+                assert "ok  The stack is deleted" in self.run("sh", "-c", ". .latent/openrc && latent doctor")
+                fetch = "import sys, requests; print(requests.get(sys.argv[1]).text)"
+                assert "<script" in self.run("python", "-c", fetch, f"{url}/console")
+            finally:
+                server.terminate()
+        assert server.returncode == 0
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", f"git+{ROOT.as_uri()}"]
+    subprocess.run(build, cwd=folder, check=True)
+    (built,) = folder.glob("*.whl")
+    return built
+
+
+def test_from_a_wheel(tmp_path, wheel):
+    Installation(tmp_path, f"{wheel}[local]").demonstrates_and_serves()
+
+
+def test_from_a_git_url(tmp_path):
+    Installation(tmp_path, f"latent-heat[local] @ git+{ROOT.as_uri()}").demonstrates_and_serves()
+
+
+def test_without_the_extra_the_commands_say_what_to_install(tmp_path, wheel):
+    bare = Installation(tmp_path, wheel)
+    said = bare.run("latent", "demo", status=1)
+    assert said == bare.run("latent", "serve", status=1)
+    assert "latent-heat[local]" in said and len(said.splitlines()) == 1
+    assert not (tmp_path / ".latent").exists()
+
+    bare.run(*shlex.split(said.partition("run: ")[2]))
+    assert "The cloud is as it was" in bare.run("latent", "demo", "--delay", "0")
