@@ -34,7 +34,6 @@ class Commit:
     records: dict[tuple[str, str], dict[str, Any] | None] = field(default_factory=dict)
     events: list[Event] = field(default_factory=list)
     consumed: list[str] = field(default_factory=list)
-    new_stacks: list[str] = field(default_factory=list)
     dropped_sources: list[str] = field(default_factory=list)
     final: bool = False  # It holds only if no newer request has been stored.
     deleted: bool = False  # The root is gone, and its name is free.
@@ -63,7 +62,6 @@ class Round:
         self.errands: dict[str, None] = {}  # The look-ups that something is waiting for, in order.
         self._dirty: dict[tuple[str, str], Entity | None] = {}
         self._new: set[tuple[str, str]] = set()
-        self._removed_stacks = 0
 
     def new_id(self) -> str:
         return str(uuid.uuid4())
@@ -72,8 +70,6 @@ class Round:
         self.tree.add(entity)
         if _key(entity) not in self._dirty:  # Or else it takes the place of one that is stored.
             self._new.add(_key(entity))
-        if isinstance(entity, Stack) and entity.parent:
-            self.commit.new_stacks.append(entity.id)
         self.touch(entity)
 
     def touch(self, entity: Entity) -> None:
@@ -86,13 +82,10 @@ class Round:
         self.tree.remove(entity)
         self.progress += 1
         key = _key(entity)
-        if key not in self._new:
+        if key in self._new:
+            del self._dirty[key]
+        else:
             self._dirty[key] = None
-            self._removed_stacks += isinstance(entity, Stack)
-            return
-        del self._dirty[key]
-        if entity.id in self.commit.new_stacks:
-            self.commit.new_stacks.remove(entity.id)
 
     def publish(self, version: Version, record: Record) -> None:
         self.commit.records[record.kind, record.key] = record.body
@@ -121,14 +114,7 @@ class Round:
     def make_room(self, items: int) -> None:
         """Begin a new transaction unless this one has room for that many more items."""
         commit = self.commit
-        size = (
-            len(self._dirty)
-            + self._removed_stacks
-            + len(commit.records)
-            + len(commit.consumed)
-            + len(commit.new_stacks)
-            + len(commit.dropped_sources)
-        )
+        size = len(self._dirty) + len(commit.records) + len(commit.consumed) + len(commit.dropped_sources)
         if not self.report and (size + items > FULL or len(commit.events) >= MAX_EVENTS):
             self.cut()
 
@@ -138,7 +124,7 @@ class Round:
             self.commit.entities[key] = text
         if self.commit != Commit():
             self.commits.append(self.commit)
-        self.commit, self._dirty, self._new, self._removed_stacks = Commit(), {}, set(), 0
+        self.commit, self._dirty, self._new = Commit(), {}, set()
 
 
 def _key(entity: Entity) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
-from chalicelib.engine import actions, blueprints, operations, sizes
+from chalicelib.engine import actions, blueprints, families, operations, sizes
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import FAILED, Failure, Stack, Step, Version
 from chalicelib.engine.scope import Reader
@@ -85,7 +85,8 @@ def _build(run: Round, parent: Stack, version: Version, step: Step, child: Stack
         sizes.admit_child(run, parent, spec, child.spec if child else None)
     action = "UPDATE" if child else "ADOPT" if step.action == "ADOPT" else "CREATE"
     if child is None:
-        child = Stack(run.new_id(), ctx.physical_name(1000), run.now, parent=parent.id, owner=version.id)
+        child_id = families.relative(run.tree.wanted.root, run.new_id())
+        child = Stack(child_id, ctx.physical_name(1000), run.now, parent=parent.id, owner=version.id)
         child.owner_name, child.depth = version.name, parent.depth + 1
         version.physical_id = child.id
         run.add(child)

@@ -7,7 +7,7 @@
 | source#ROOT         | A keyed digest          | Templates with their files and environment     |
 | inbox#ROOT          | A message's id          | What the driver has yet to take in             |
 | events#ROOT         | The page's last number  | The events of one commit                       |
-| id#STACK            | root                    | The root of any stack                          |
+| family#NUMBER       | ROOT                    | The way from a nested stack's id to its root   |
 | project#PROJECT     | name#NAME               | The claim on a name                            |
 |                     | live#TIME#ID, gone#...  | Listings                                       |
 | record#PROJECT#KIND | A key                   | Software configs, deployments and the like     |

@@ -10,6 +10,7 @@ from pynamodb.transactions import TransactWrite
 
 from chalicelib import codec
 from chalicelib.engine.care import care
+from chalicelib.engine.families import family
 from chalicelib.engine.model import Message, Source, Stack, Wanted
 from chalicelib.settings import settings
 from chalicelib.store import inbox, items, keyring, schedules, sealing
@@ -35,7 +36,7 @@ def create(wanted: Wanted, source: Source) -> None:
         _source_item(wanted, source),
         wanted_item(wanted),
         Item(f"control#{wanted.root}", "head", epoch=0, seq=0, number=0),
-        Item(f"id#{wanted.root}", "root", text=wanted.root),
+        family_item(wanted.root),
         Item(project, listing_key("live", wanted)),
         *_with_request(wanted),
     ]
@@ -82,8 +83,11 @@ def source(root: str, source_id: str) -> Source:
 
 
 def root_of(stack_id: str) -> str | None:
-    item = items.get(f"id#{stack_id}", "root")
-    return item.text if item else None
+    """The only root that can hold a stack of this id."""
+    found = [each.sk for each in items.query(family_item(stack_id).pk)]
+    if len(found) > 1:  # Two roots have drawn the same number.
+        found = [root for root in found if items.get(f"tree#{root}", f"Stack#{stack_id}")]
+    return next(iter(found), None)
 
 
 def named(project: str, name: str) -> str | None:
@@ -123,6 +127,10 @@ def summaries(roots: Sequence[str]) -> list[tuple[Wanted, Stack | None]]:
 
 def wanted_item(request: Wanted) -> Item:
     return sealing.seal(f"control#{request.root}", "wanted", request, number=request.generation)
+
+
+def family_item(root: str) -> Item:
+    return Item(f"family#{family(root):016x}", root)
 
 
 def listing_key(kind: str, request: Wanted) -> str:

@@ -96,7 +96,7 @@ def purge(root: str) -> None:
         blobs.purge(f"{kind}#{root}")
     if wanted:
         Item(f"project#{wanted.project}", roots.listing_key("gone", wanted)).delete()
-    Item(f"id#{root}", "root").delete()
+    roots.family_item(root).delete()
     Item(f"chore#{root}", "trim").delete()
     blobs.purge(f"control#{root}")
     for sk in ("token", "health", "wanted", "head"):
@@ -105,16 +105,14 @@ def purge(root: str) -> None:
 
 def _writes(wanted: Wanted, change: Commit) -> tuple[list[Item], list[Item]]:
     root = wanted.root
-    puts = [Item(f"id#{stack_id}", "root", text=root) for stack_id in change.new_stacks]
+    puts: list[Item] = []
     deletes = [Item(f"inbox#{root}", message) for message in change.consumed]
     deletes += [Item(f"source#{root}", source) for source in change.dropped_sources]
     for (kind, entity_id), text in change.entities.items():
-        if text is not None:
+        if text is None:
+            deletes.append(Item(f"tree#{root}", f"{kind}#{entity_id}"))
+        else:
             puts.append(sealing.seal_text(f"tree#{root}", f"{kind}#{entity_id}", text))
-            continue
-        deletes.append(Item(f"tree#{root}", f"{kind}#{entity_id}"))
-        if kind == "Stack":
-            deletes.append(Item(f"id#{entity_id}", "root"))
     records = ProjectRecords(wanted.project)
     for (kind, key), body in change.records.items():
         (deletes if body is None else puts).append(records.item(kind, key, body))

@@ -261,8 +261,7 @@ class World:
         return [f"{each.resource or 'stack'} {each.action}_{each.status}" for each in self.events[since:]]
 
     def _commit(self, commit):
-        size = len(commit.entities) + len(commit.records) + len(commit.consumed) + len(commit.new_stacks)
-        size += sum(text is None and kind == "Stack" for (kind, _), text in commit.entities.items())
+        size = len(commit.entities) + len(commit.records) + len(commit.consumed)
         assert size + len(commit.dropped_sources) + 3 + 3 * commit.deleted <= 100
         for table, changes in ((self.items, commit.entities), (self.records, commit.records)):
             table.update(changes)
