@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 from typing import Any
 
@@ -150,7 +151,12 @@ def _carry_on(run: Round, version: Version, step: Step, outcome: Outcome) -> Non
         step.tries, step.waiting, step.due = 0, waiting, until
         run.touch(version)
     if waiting is None and outcome.after:
-        set_timer(run, version.id, run.now + max(outcome.after, min((run.now - step.started) / 10, _LONGEST_PAUSE)))
+        set_timer(run, version.id, run.now + max(outcome.after, _poll_pause(run.now - step.started)))
+
+
+def _poll_pause(waited: float) -> float:
+    """A poll costs a round, and a late one costs time. Growing as a square root keeps the sum of the two least."""
+    return min(max(0.6 * math.sqrt(max(waited, 0)), waited / 10), _LONGEST_PAUSE)
 
 
 def _suspect(run: Round, version: Version, outcome: Outcome) -> None:

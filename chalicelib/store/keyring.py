@@ -31,7 +31,7 @@ def derive(number: int, purpose: str) -> bytes | None:
     """A key for one purpose, or None if there is no key of that number."""
     if number >= len(_wrapped):
         _read()
-    return hmac.digest(_unwrap(_wrapped[number]), purpose.encode(), "sha256") if number < len(_wrapped) else None
+    return _derived(_wrapped[number], purpose) if number < len(_wrapped) else None
 
 
 def signer() -> Signer:
@@ -49,6 +49,7 @@ def forget() -> None:
     """For a process that moves to another table."""
     _wrapped.clear()
     _unwrap.cache_clear()
+    _derived.cache_clear()
 
 
 def _read() -> None:
@@ -65,6 +66,11 @@ def _append(known: list[str]) -> None:
     # If another process got there first, its key serves as well as this one.
     items.conditionally(lambda: item.save(Item.pk.does_not_exist() | (Item.number == len(known))))
     _read()
+
+
+@functools.lru_cache(maxsize=64)  # A tree's items all share one.
+def _derived(wrapped: str, purpose: str) -> bytes:
+    return hmac.digest(_unwrap(wrapped), purpose.encode(), "sha256")
 
 
 @functools.cache

@@ -141,9 +141,8 @@ def _gone(ctx: Context) -> bool:
         return True
     if once(ctx, "delete", lambda: ctx.cloud.delete("compute", api.path(ctx))):
         return False
-    ctx.state["polls"] = ctx.state.get("polls", 0) + 1
-    # The listing cannot show that a deletion failed, so every fourth poll looks for itself.
-    if ctx.peers >= api.MANY and ctx.state["polls"] % 4 and api.listed(ctx):
+    # One whose deletion has failed is still listed, but in ERROR.
+    if ctx.peers >= api.MANY and api.listed(ctx) and not api.listed(ctx, status="ERROR"):
         return False
     if (server := api.fetch_if_there(ctx)) is None:
         return True
