@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MAX_REPLY = 6 * 1024 * 1024 - 16_384
 MAX_DEPTH = 120
 GATEWAY_TIMEOUT = 29
+_ARN_START = re.compile(r"arn:openstack:heat::[^:]*:stacks")
 _HOST = re.compile(r"[A-Za-z0-9._:\[\]-]{1,260}")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _TYPES = ("application/json", "text/plain", "")
@@ -61,6 +62,13 @@ class Response:
         return content
 
 
+def _without_arn(segments: list[str]) -> list[str]:
+    """Stock clients take an ARN for NAME/ID, as it has a slash, and put all of it in the path."""
+    if segments[2:3] == ["stacks"] and len(segments) > 5 and _ARN_START.fullmatch(segments[3]):
+        del segments[3]
+    return segments
+
+
 @dataclass
 class Request:
     method: str
@@ -95,7 +103,7 @@ class Request:
         single = {name: [value] for name, value in (event.get("queryStringParameters") or {}).items()}
         return cls(
             event.get("httpMethod") or context["httpMethod"],
-            [unquote(part) for part in parts],
+            _without_arn([unquote(part) for part in parts]),
             settings().public_url.rstrip("/") or f"{scheme}://{host}{quote(prefix, safe='/%$')}",
             event.get("multiValueQueryStringParameters") or single,
             headers,

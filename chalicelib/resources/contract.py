@@ -119,6 +119,7 @@ class ResourceType:
     extension: ClassVar[str | None] = None  # The same, for a Neutron extension's alias.
     admin_only: ClassVar[bool] = False
     hidden: ClassVar[bool] = False  # It works, but is not listed.
+    renamed: ClassVar[str | None] = None  # The type that does its work: moving to that name replaces nothing.
     local: ClassVar[bool] = False  # Its steps need neither the cloud nor records, and run in the planner.
     predictable: ClassVar[bool] = False  # Its attributes follow from its properties alone, so a dry run knows them.
     unattended: ClassVar[bool] = False  # It starts work long after the request, and so needs a lasting credential.

@@ -18,6 +18,7 @@ class LoadBalancer(balancer.LoadBalancer):
     """An older name of OS::Octavia::LoadBalancer."""
 
     name = "OS::Neutron::LBaaS::LoadBalancer"
+    renamed = "OS::Octavia::LoadBalancer"
     properties = _without(balancer.LoadBalancer.properties, "flavor", "availability_zone")
     attributes = _without(balancer.LoadBalancer.attributes, "flavor_id")
 
@@ -26,6 +27,7 @@ class Listener(balancer.Listener):
     """An older name of OS::Octavia::Listener."""
 
     name = "OS::Neutron::LBaaS::Listener"
+    renamed = "OS::Octavia::Listener"
     properties = _without(balancer.Listener.properties, "allowed_cidrs")
 
 
@@ -33,6 +35,7 @@ class Pool(pool.Pool):
     """An older name of OS::Octavia::Pool."""
 
     name = "OS::Neutron::LBaaS::Pool"
+    renamed = "OS::Octavia::Pool"
     properties = _without(pool.Pool.properties, "tls_enabled")
 
 
@@ -40,6 +43,7 @@ class PoolMember(pool.PoolMember):
     """An older name of OS::Octavia::PoolMember."""
 
     name = "OS::Neutron::LBaaS::PoolMember"
+    renamed = "OS::Octavia::PoolMember"
     properties = _without(pool.PoolMember.properties, "monitor_address", "monitor_port", "tags")
 
 
@@ -47,6 +51,7 @@ class HealthMonitor(pool.HealthMonitor):
     """An older name of OS::Octavia::HealthMonitor."""
 
     name = "OS::Neutron::LBaaS::HealthMonitor"
+    renamed = "OS::Octavia::HealthMonitor"
     properties = _without(pool.HealthMonitor.properties, "max_retries_down")
 
 
@@ -54,9 +59,11 @@ class L7Policy(l7.L7Policy):
     """An older name of OS::Octavia::L7Policy."""
 
     name = "OS::Neutron::LBaaS::L7Policy"
+    renamed = "OS::Octavia::L7Policy"
 
 
 class L7Rule(l7.L7Rule):
     """An older name of OS::Octavia::L7Rule."""
 
     name = "OS::Neutron::LBaaS::L7Rule"
+    renamed = "OS::Octavia::L7Rule"

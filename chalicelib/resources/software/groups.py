@@ -73,6 +73,7 @@ class SoftwareDeployments(SoftwareDeploymentGroup):
     """An older name for OS::Heat::SoftwareDeploymentGroup."""
 
     name = "OS::Heat::SoftwareDeployments"
+    renamed = SoftwareDeploymentGroup.name
     hidden = True
 
 
@@ -80,6 +81,7 @@ class StructuredDeployments(StructuredDeploymentGroup):
     """An older name for OS::Heat::StructuredDeploymentGroup."""
 
     name = "OS::Heat::StructuredDeployments"
+    renamed = StructuredDeploymentGroup.name
     hidden = True
 
 
