@@ -19,9 +19,9 @@ demo: install
 test: install
 	$(LOOPBACK) $(BIN)/pytest -q -n 2 --dist loadfile
 
-# The scenario tests, on the cloud that the OS_* variables name.
+# The scenario tests and every type's contract, on the cloud that the OS_* variables name. See also make/types.mk.
 test-cloud: install
-	$(LOOPBACK) $(BIN)/pytest -q --cloud tests/scenarios $(ARGS)
+	$(LOOPBACK) $(BIN)/pytest -q -rs --cloud tests/scenarios tests/resources $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

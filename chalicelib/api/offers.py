@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from chalicelib.api.http import ApiError
 from chalicelib.cloud import client, errors
 from chalicelib.cloud.identity import Caller
-from chalicelib.resources import registry
+from chalicelib.resources import absent, registry
+from chalicelib.resources.contract import ResourceType
 from chalicelib.settings import settings
 
 KEEP_EXTENSIONS = 300
@@ -17,15 +18,23 @@ _ALIASES = {"block-storage": ("volumev3", "block-store", "volume"), "message": (
 _extensions: dict[str, tuple[float, frozenset[str]]] = {}
 
 
+def _needs(name: str) -> ResourceType | absent.Absent:
+    return absent.TYPES.get(name) or registry.get(name)
+
+
+def forbidden(caller: Caller, name: str) -> bool:
+    return _needs(name).admin_only and not caller.is_admin
+
+
 def refuse_admin_types(caller: Caller, names: Iterable[str]) -> None:
     for name in names:
-        if registry.get(name).admin_only and not caller.is_admin:
+        if forbidden(caller, name):
             raise ApiError(403, f"You are not authorized to use resource_types:{name}.", "Forbidden")
 
 
 def unavailable(caller: Caller, name: str) -> str | None:
     """Why the cloud cannot make this type, or None if it can."""
-    kind = registry.get(name)
+    kind = _needs(name)
     if kind.service and not _endpoint(caller, kind.service):
         why = f"{kind.service} endpoint is not in service catalog."
     elif kind.extension and (extensions := _neutron_extensions(caller)) and kind.extension not in extensions:

@@ -10,7 +10,7 @@ import regex
 
 from chalicelib.api import offers
 from chalicelib.api.http import ApiError, Request
-from chalicelib.resources import registry
+from chalicelib.resources import absent, registry
 from chalicelib.resources.contract import ResourceType
 from chalicelib.resources.schema import Attribute, Property
 from chalicelib.template.parameters import TYPE_NAMES
@@ -52,6 +52,10 @@ def _description(kind: ResourceType) -> str:
 
 def _named(request: Request) -> ResourceType:
     name = request.params["type"]
+    if name in absent.TYPES:
+        offers.refuse_admin_types(request.caller, [name])
+        why = filter(None, (offers.unavailable(request.caller, name), absent.refusal(name)))
+        raise ApiError(400, " ".join(why), "ResourceTypeUnavailable")
     if not registry.exists(name):
         raise ApiError(404, f"The Resource Type ({name[:300]}) could not be found.", "EntityNotFound")
     offers.refuse_admin_types(request.caller, [name])

@@ -5,12 +5,11 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
-from chalicelib.api import changes, submission, vetting
+from chalicelib.api import changes, offers, submission, vetting
 from chalicelib.api.http import ApiError, Request
 from chalicelib.engine import blueprints, dry, masking
 from chalicelib.engine.model import Stack
 from chalicelib.engine.tree import Tree
-from chalicelib.resources import registry
 from chalicelib.template.environment import Environment
 from chalicelib.template.problems import TemplateError
 from chalicelib.template.template import Template
@@ -35,7 +34,7 @@ def describe(request: Request, body: dict[str, Any]) -> dict[str, Any]:
     late += [
         dataclasses.replace(where, message=f"Only an admin can use {name}.")
         for name, where in report.types.items()
-        if registry.get(name).admin_only and not request.caller.is_admin
+        if offers.forbidden(request.caller, name)
     ]
     problems = [each for each in report.problems if not each.late] or vetting.absent_types(request, report)
     if problems := [each for each in problems if not (ignored and each.kind == "ResourceTypeUnavailable")]:

@@ -25,13 +25,11 @@ THREADS = 6
 def vet(request: Request, wanted: Wanted, source: Source, old: Tree | None = None) -> Report:
     """Raises whatever is wrong. Fills in the request's description, parameters and answers."""
     tree, report = dry.validate(wanted, source)
-    if report.problems:
-        raise TemplateError(*report.problems)
     offers.refuse_admin_types(request.caller, report.types)
+    if problems := [*absent_types(request, report), *report.problems]:
+        raise TemplateError(*problems)
     regions = [each.region for each in tree.stacks.values() if each.spec and each.spec.region]
     offers.refuse_unknown_regions(request.caller, regions)
-    if absent := absent_types(request, report):
-        raise TemplateError(*absent)
     assert tree.root
     wanted.description, wanted.parameters = tree.root.description, tree.root.parameters
     # A resource keeps the id that a name once gave it, so an image may be gone or renamed by now.

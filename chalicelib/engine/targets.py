@@ -12,7 +12,7 @@ from chalicelib.engine.journal import Round
 from chalicelib.engine.model import Stack, Version
 from chalicelib.engine.report import Question
 from chalicelib.engine.scope import Reader, lookup_key
-from chalicelib.resources import registry
+from chalicelib.resources import absent, registry
 from chalicelib.resources.contract import ResourceType
 from chalicelib.resources.properties import Complaint, differences, look_up, normalise, plain, same
 from chalicelib.resources.schema import Props
@@ -49,13 +49,16 @@ def identify(run: Round, stack: Stack, definition: ResourceDef, needs: Iterable[
             facades.check(run.tree, stack, definition, mapped.name)
         return Target(definition, registry.TEMPLATE_RESOURCE, mapped.name, requires)
     where = ("resources", definition.name, "type")
-    if not registry.exists(mapped.name):
+    if not registry.exists(mapped.name) and mapped.name not in absent.TYPES:
         hint = suggest(mapped.name, [*registry.names(), *bound.environment.types])
         raise TemplateError(
             bound.template.problem(where, f"The Resource Type ({mapped.name}) could not be found.", hint)
         )
     if run.report and mapped.name not in run.report.types:
         run.report.types[mapped.name] = bound.template.problem(where, "")
+    if mapped.name in absent.TYPES:
+        problem = bound.template.problem(where, absent.refusal(mapped.name))
+        raise TemplateError(replace(problem, kind="ResourceTypeUnavailable", late=True))
     return Target(definition, mapped.name, "", requires)
 
 

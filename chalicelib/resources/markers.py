@@ -60,6 +60,16 @@ class InText(Marker):
 
 
 @dataclass(frozen=True)
+class InExtra(InText):
+    """In a field of its own, where the service stores any that it is sent."""
+
+    field: str = "latent_marker"
+
+    def hide(self, found: Body, marker: str) -> Body:
+        return {key: value for key, value in found.items() if key != self.field}
+
+
+@dataclass(frozen=True)
 class InTags(Marker):
     field: str = "tags"
 

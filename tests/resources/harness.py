@@ -55,6 +55,7 @@ class Case:
     verify: Callable | None = None  # Given the `Resource` after the create, and again after the update.
     after: tuple = ()  # Needs that the properties do not mention.
     admin: bool = False
+    service: str = ""  # One that the cloud needs besides the type's own. Without it, the case is skipped.
     simulated: bool = False  # The simulated cloud supports it.
     lasts: bool = False  # The object outlives a delete, as a quota does, so `check` still passes.
     label: str = ""  # To tell several cases of one type apart.

@@ -28,6 +28,8 @@ def test_every_type_has_a_case():
 
 
 def test_contract(case, bench):
+    if case.service and not bench.cloud.endpoint(case.service):
+        pytest.skip(f"The catalog has no {case.service} service")
     if case.admin:
         bench.login = bench.admin()
     bench.resolve([case.after, case.update])

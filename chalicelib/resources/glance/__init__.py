@@ -1,0 +1,3 @@
+"""Glance's images."""
+
+INDEX = {"OS::Glance::WebImage": "web_image:WebImage"}
