@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from chalicelib.resources.software import mime
+
 if "LATENT_TEST_AGENTS" not in os.environ:
     collect_ignore_glob = ["test_*.py"]
 
@@ -20,6 +22,18 @@ from heat_cfntools.cfntools.cfn_helper import CommandRunner
 CommandRunner.run.__defaults__ = (getpass.getuser(), None, None)
 del sys.argv[0]
 runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+# The call by which cfn-init and cfn-hup fetch metadata. boto reads its settings on import, before cfn-tools can point
+# it at /var/lib, and with keys in hand it asks no metadata address for any.
+_CFN_METADATA = """
+import sys
+from boto.cloudformation import CloudFormationConnection
+from heat_cfntools.cfntools import cfn_helper
+stack, resource, access, secret = sys.argv[1:]
+assert CloudFormationConnection.DefaultRegionEndpoint == "127.0.0.1" and access and secret
+cfn_helper.metadata_server_port.__defaults__ = ("cfn-metadata-server",)
+print(cfn_helper.Metadata(stack, resource, access, secret).remote_metadata())
 """
 
 
@@ -54,7 +68,7 @@ class Machine:
     def collect(self, settings):
         """One poll, naming only the transport's collector: `ec2`, also listed, calls a metadata address."""
         collector = settings["collectors"][-2]
-        assert collector in ("cfn", "heat", "request", "zaqar")
+        assert collector in ("cfn", "heat", "request")
         config = configparser.ConfigParser(interpolation=None)
         config[collector] = {key: value for key, value in settings[collector].items() if value}
         with (self.folder / "collect.conf").open("w") as file:
@@ -67,8 +81,6 @@ class Machine:
         }
         words = [str(word) for pair in options.items() for word in pair]
         found = json.loads(self.run("os-collect-config", *words, "--one-time", "--print", collector))
-        if collector == "zaqar" and not found:
-            return {"deployments": []}  # The queue is empty.
         assert collector in found, self.log
         return found[collector]
 
@@ -81,6 +93,11 @@ class Machine:
     def cfn_signal(self, unique_id, *args):
         """Without --id it would ask a metadata address for one."""
         self.run("python3", "-c", _CFN_SIGNAL, self.tools / "bin/cfn-signal", "--id", unique_id, *args)
+
+    def cfn_metadata(self, user_data, *args):
+        for part in mime.split(user_data):
+            (self.folder / part.filename).write_text(part.content)
+        return json.loads(self.run("python3", "-c", _CFN_METADATA, *args, BOTO_CONFIG="cfn-boto-cfg"))
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import shlex
 
 import pytest
 
+from chalicelib.resources.software import user_data
 from tests.support.guest import attributes, hot, ref
-from tests.support.stack_domain import zaqar_heat, zaqar_latent  # noqa: F401
 from tests.support.waiting import until
 
 SCRIPT = {
@@ -30,7 +30,7 @@ def next_metadata(machine, settings, action):
         metadata = machine.collect(settings)
         return f'"{action}"' in json.dumps(metadata["deployments"]) and metadata
 
-    return until(offered)
+    return until(offered, what=lambda: f"the {action} config: {machine.log}")
 
 
 @pytest.mark.parametrize(
@@ -50,16 +50,6 @@ def test_a_script_runs_and_its_output_becomes_the_stacks(heat, machine, poll, si
     heat.update(stack, deploying(poll, signal, who="you", code=3), wait=False)
     machine.apply(next_metadata(machine, settings, "UPDATE"))
     assert "non-zero status code: 3" in heat.wait(stack, "UPDATE_FAILED")["stack_status_reason"]
-
-
-@pytest.mark.real
-def test_the_zaqar_collector(request, machine):
-    heat = request.getfixturevalue("zaqar_heat")
-    stack = heat.create(deploying("ZAQAR_MESSAGE", "CFN_SIGNAL", who="queue", code=0), wait=False)
-    settings = attributes(heat, stack, "server")["os_collect_config"]
-    machine.apply(next_metadata(machine, settings, "CREATE"))
-    heat.wait(stack, "CREATE_COMPLETE")
-    assert heat.outputs(stack) == {"greeting": "hello queue"}
 
 
 @pytest.mark.parametrize(
@@ -92,3 +82,16 @@ def test_cfn_signal(heat, machine, code, status):
     machine.cfn_signal("web-1", "--exit-code", code, "--data", "port 80", url)
     heat.wait(stack, status)
     assert heat.outputs(stack)["data"] == '{"web-1": "port 80"}'
+
+
+def test_cfn_init_reads_metadata_with_an_access_key(heat, machine):
+    init = {"AWS::CloudFormation::Init": {"config": {"files": {"/etc/motd": {"content": "é"}}}}}
+    template = hot(
+        {"access": ref("key"), "secret": {"get_attr": ["key", "SecretAccessKey"]}},
+        web={"type": "OS::Heat::None", "metadata": init},
+        user={"type": "AWS::IAM::User"},
+        key={"type": "AWS::IAM::AccessKey", "properties": {"UserName": ref("user")}},
+    )
+    stack = heat.create(template)
+    keys, booted_with = heat.outputs(stack), user_data.for_cfn_tools("", {}, heat.server.url, None)
+    assert machine.cfn_metadata(booted_with, stack.name, "web", keys["access"], keys["secret"]) == init

@@ -3,6 +3,7 @@ import dataclasses
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from keystoneauth1.access import AccessInfoV3
@@ -15,7 +16,7 @@ from chalicelib.resources.rackspace import server, ssh
 from chalicelib.resources.software import mime
 from chalicelib.settings import settings
 from tests.resources.harness import unique
-from tests.resources.rackspace.sshd import Machine
+from tests.resources.rackspace.sshd import OpenSsh, Paramiko
 from tests.support.waiting import until
 
 TYPE = "Rackspace::Cloud::Server"
@@ -74,7 +75,8 @@ class Drive:
 
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
-    machine = Machine(tmp_path)
+    tools = os.environ.get("LATENT_TEST_OPENSSH")  # Set by `make test-ssh`.
+    machine = OpenSsh(Path(tools)) if tools else Paramiko(tmp_path)
     monkeypatch.setattr(ssh, "PORT", machine.port)
     monkeypatch.setattr(addresses, "settings", lambda: dataclasses.replace(settings(), private_hosts="127.0.0.1/32"))
     yield machine
