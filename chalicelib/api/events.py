@@ -66,7 +66,7 @@ def show(request: Request) -> dict[str, Any]:
     version = found.tree.versions.get(event.version)
     known = version and request.caller.can_write and (version.updated or 0) <= event.time
     properties = masking.mask(found.tree, found.held, version.props) if version and known else {}
-    extra = {"resource_type": type_of(event), "resource_properties": properties}
+    extra = {"resource_properties": properties}
     return {"event": _format(request, found, event, with_root=False) | extra}
 
 
@@ -105,6 +105,7 @@ def _format(request: Request, found: Found, event: Event, *, with_root: bool) ->
         "event_timestamp": round(event.time, 3),  # Heat's times are whole seconds.
         "resource_name": name,
         "logical_resource_id": name,
+        "resource_type": type_of(event),
         "physical_resource_id": physical_id_of(event),
         "resource_status": f"{event.action}_{event.status}",
         "resource_status_reason": event.reason,

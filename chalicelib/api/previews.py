@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from chalicelib.api import changes, formats, locating, preconditions, stack_changes, vetting
@@ -17,7 +17,7 @@ from chalicelib.engine.report import Change, Report
 from chalicelib.engine.tree import Tree
 from chalicelib.resources import registry
 from chalicelib.resources.properties import look_up, same
-from chalicelib.resources.schema import Props
+from chalicelib.resources.schema import Property, Props
 from chalicelib.template.problems import TemplateError
 
 KINDS = ("unchanged", "updated", "replaced", "added", "deleted")
@@ -148,9 +148,8 @@ def _retained(tree: Tree, version: Version) -> bool:
 def _differences(tree: Tree, stored: Tree, change: Change, present: Version | None) -> list[dict[str, Any]]:
     version, pairs = change.version, change.differences
     if change.kind == "added":
-        schema = registry.get(version.impl).properties
-        given = {k: v for k, v in version.props.items() if k not in schema or not same(v, schema[k].default)}
-        pairs = {name: (None, value) for name, value in given.items() if value is not None}
+        given = _without_defaults(version.props, registry.get(version.impl).properties)
+        pairs = {name: (None, value) for name, value in given.items()}
     before = _as_written(present, {name: pair[0] for name, pair in pairs.items()})
     after = masking.mask(tree, change.stack, _as_written(version, {name: pair[1] for name, pair in pairs.items()}))
     if present:  # The dry run knows only the new values of hidden parameters.
@@ -159,6 +158,18 @@ def _differences(tree: Tree, stored: Tree, change: Change, present: Version | No
         {"property": name, "before": before[name], "after": after[name], "forces_replacement": name in change.forced_by}
         for name in pairs
     ]
+
+
+def _without_defaults(props: dict[str, Any], schema: Mapping[str, Property]) -> dict[str, Any]:
+    def visit(value: Any, rule: Property | None) -> Any:
+        if rule and rule.keys and isinstance(value, dict):
+            return _without_defaults(value, rule.keys)
+        return [visit(each, rule.item) for each in value] if rule and isinstance(value, list) else value
+
+    rules = {name: schema.get(name) for name in props}
+    return {
+        name: visit(props[name], rule) for name, rule in rules.items() if not same(props[name], rule and rule.default)
+    }
 
 
 def _as_written(version: Version | None, props: dict[str, Any]) -> dict[str, Any]:
