@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, urlsplit
 
 import click
+
+from chalicelib.cli.terminal import printable
 
 if TYPE_CHECKING:
     from openstack.connection import Connection
     from requests import Response
 
 TIMEOUT = 35  # Longer than API Gateway's, so that its answer arrives.
+DEEP = 100  # A nested_depth that leaves nothing out.
+PAGE = 1000
+PATIENCE = 6  # Polls in a row that may fail, over 21 s.
 
 Json = dict[str, Any]
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -22,8 +28,12 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 class ApiError(click.ClickException):
     def __init__(self, message: str, status: int = 0) -> None:
-        super().__init__(message)
+        super().__init__("\n".join(map(printable, message.strip().splitlines())))
         self.status = status  # 0 if there was no reply.
+
+    @property
+    def may_pass(self) -> bool:
+        return self.status in (0, 429) or self.status >= 500
 
 
 def http_url(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
@@ -45,13 +55,19 @@ def service_options(command: Command) -> Command:
 
 def log_in(os_cloud: str | None = None, **settings: Any) -> Connection:
     import openstack
+    import yaml
     from keystoneauth1.exceptions import ClientException
 
     try:
         cloud = openstack.connect(cloud=os_cloud, api_timeout=TIMEOUT, **settings)
         if not cloud.session.get_project_id():
             raise ApiError("The OpenStack login names no project. Set OS_PROJECT_NAME.")
-    except (ClientException, openstack.exceptions.SDKException) as error:
+    except yaml.YAMLError as error:  # Its text would quote a line, which may hold the password.
+        mark = getattr(error, "problem_mark", None)
+        place = f"{mark.name}, at line {mark.line + 1}," if mark else "clouds.yaml"
+        raise ApiError(f"Cannot log in to OpenStack: {place} is not valid YAML.") from None
+    # A TypeError is keystoneauth's answer to a setting that it does not know.
+    except (ClientException, openstack.exceptions.SDKException, TypeError) as error:
         advice = "Source your cloud's openrc file, or pass --os-cloud."
         raise ApiError(f"Cannot log in to OpenStack: {str(error).rstrip('.')}. {advice}") from None
     return cloud
@@ -86,15 +102,22 @@ class Api:
         try:
             return self.cloud.session.request(url, method, raise_exc=False, **options)
         except ClientException as error:
-            raise ApiError(f"No answer from {self.root}: {error}") from None
+            raise ApiError(f"No answer from {self.root}: {_first_cause(error)}") from None
 
     def call(self, method: str, path: str, body: Json | None = None, **query: Any) -> Json:
         """`path` is below the project's endpoint."""
-        reply = self.send(method, self.endpoint + path, json=body, params=query)
+        return self.exchange(method, path, body, **query)[0]
+
+    def exchange(
+        self, method: str, path: str, body: Json | None = None, *, if_match: str = "", **query: Any
+    ) -> tuple[Json, str]:
+        """The reply and its ETag."""
+        headers = {"Accept": "application/json"} | ({"If-Match": if_match} if if_match else {})
+        reply = self.send(method, self.endpoint + path, json=body, params=query, headers=headers)
         try:
             content: Json = reply.json() if reply.content else {}
             if reply.ok:
-                return content
+                return content, reply.headers.get("ETag", "")
             message = content["error"]["message"]
         except (ValueError, KeyError, TypeError):
             message = f"{self.root} answered {reply.status_code} {reply.reason}, and not as Heat's API does."
@@ -104,12 +127,44 @@ class Api:
         made = self.call("POST", "/stacks", {"stack_name": name, "template": template, **body})
         return Stack(self, name, made["stack"]["id"])
 
+    def stacks(self, **filters: Any) -> Iterator[Json]:
+        marker = None
+        while page := self.call("GET", "/stacks", limit=PAGE, marker=marker, **filters)["stacks"]:
+            yield from page
+            marker = page[-1]["id"]
+
+    def find(self, label: str) -> Stack | None:
+        """By name or id."""
+        if label in ("detail", "preview", "", ".", ".."):  # As paths, these mean something else.
+            found = next((each for each in self.stacks(show_hidden=True) if each["stack_name"] == label), None)
+        else:
+            try:
+                found = self.call("GET", f"/stacks/{quote(label, safe='')}", resolve_outputs=False)["stack"]
+            except ApiError as error:
+                if error.status != 404 or "could not be found" not in error.message:
+                    raise
+                return None
+        return Stack(self, found["stack_name"], found["id"]) if found else None
+
+    def get(self, label: str) -> Stack:
+        if stack := self.find(label):
+            return stack
+        near = difflib.get_close_matches(label, [each["stack_name"] for each in self.stacks()], n=1, cutoff=0.7)
+        hint = f' Did you mean "{near[0]}"?' if near else ""
+        raise ApiError(f'There is no stack "{label}" at {self.root}.{hint}', 404)
+
+
+def _first_cause(error: BaseException) -> str:
+    """Such as "Connection refused", which three libraries have each wrapped in their own words."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return getattr(error, "strerror", None) or str(error)
+
 
 class Stack:
     def __init__(self, api: Api, name: str, id: str) -> None:
         self.api, self.name, self.id = api, name, id
         self.path = f"/stacks/{quote(name, safe='')}/{id}"
-        self.types: dict[str, str] = {}
         self._marker: str | None = None
 
     def show(self, *, outputs: bool = False) -> Json:
@@ -119,19 +174,65 @@ class Stack:
     def outputs(self) -> Json:
         return {output["output_key"]: output["output_value"] for output in self.show(outputs=True)["outputs"]}
 
-    def learn_types(self, names: Iterable[str]) -> None:
-        """Events do not carry a resource's type."""
-        if unknown := set(names) - self.types.keys():
-            listed = self.api.call("GET", f"{self.path}/resources")["resources"]
-            self.types |= dict.fromkeys(unknown, "") | {r["resource_name"]: r["resource_type"] for r in listed}
+    def resources(self) -> list[Json]:
+        """Nested ones too, each with its `path` of names, its `stack_id` and its `nested_id`, in the tree's order."""
+        members: dict[str, list[Json]] = {}
+        for each in self._listed():
+            each |= {"stack_id": linked_id(each, "stack"), "nested_id": linked_id(each, "nested")}
+            members.setdefault(each["stack_id"], []).append(each)
+
+        def walk(stack_id: str, above: tuple[str, ...]) -> Iterator[Json]:
+            for each in members.get(stack_id, ()):
+                path = (*above, each["resource_name"])
+                yield each | {"path": path}
+                yield from walk(each["nested_id"], path)
+
+        return list(walk(self.id, ()))
+
+    def _listed(self) -> list[Json]:
+        path, listed = f"{self.path}/resources", list[Json]()
+        try:
+            return listed + list(self.api.call("GET", path, nested_depth=DEEP)["resources"])
+        except ApiError as error:
+            if "Ask for less at a time" not in error.message:
+                raise
+        # Pages are the second choice: they lose the template's order, and Heat has none.
+        marker = None
+        while page := self.api.call("GET", path, nested_depth=DEEP, limit=PAGE, marker=marker)["resources"]:
+            listed += page
+            marker = f"{linked_id(page[-1], 'stack')}/{page[-1]['resource_name']}"
+        return listed
+
+    def _events(self, **query: Any) -> list[Json]:
+        events: list[Json] = self.api.call("GET", f"{self.path}/events", **query)["events"]
+        return events
+
+    def skip_events(self) -> None:
+        """Have `follow` leave out all that has happened so far."""
+        self._marker = next((each["id"] for each in self._events(sort_dir="desc", limit=1, nested_depth=DEEP)), None)
+
+    def rewind(self) -> Json | None:
+        """Have `follow` go on from this event: the start of the newest operation, or of the one that it rolls back."""
+        starts = self._events(sort_dir="desc", limit=PAGE, resource_name=self.name, resource_status="IN_PROGRESS")
+        own = (each for each in starts if each["physical_resource_id"] == self.id)
+        start = next((each for each in own if each["resource_status"] != "ROLLBACK_IN_PROGRESS"), None)
+        self._marker = start["id"] if start else None
+        return start
 
     def follow(self, timeout: float) -> Iterator[list[Json]]:
         """Yields the events not yet seen, maybe none, at each poll until the stack is at rest."""
-        started = time.monotonic()
+        started, faults = time.monotonic(), 0
         while True:
-            # The status first, so that the last events are not missed.
-            status = self.show()["stack_status"]
-            events = self.api.call("GET", f"{self.path}/events", sort_dir="asc", marker=self._marker)["events"]
+            try:
+                # The status first, so that the last events are not missed.
+                status = self.show()["stack_status"]
+                events = self._events(sort_dir="asc", marker=self._marker, nested_depth=DEEP)
+            except ApiError as error:
+                if not error.may_pass or (faults := faults + 1) > PATIENCE:
+                    raise
+                time.sleep(faults)
+                continue
+            faults = 0
             if events:
                 self._marker = events[-1]["id"]
             yield events
@@ -141,3 +242,8 @@ class Stack:
             if waited > timeout:
                 raise ApiError(f"The stack {self.name} is still {status} after {timeout:.0f} s.")
             time.sleep(min(0.1 + waited / 50, 2) if status.endswith("IN_PROGRESS") else 0)
+
+
+def linked_id(item: Json, relation: str) -> str:
+    """The id of the stack that a resource or an event links to; empty if it has no such link."""
+    return next((str(each["href"]).rpartition("/")[2] for each in item["links"] if each["rel"] == relation), "")

@@ -1,31 +1,112 @@
 """The `latent` command. A subcommand's module keeps its heavy imports inside its functions, so help is instant."""
 
+from __future__ import annotations
+
+import contextlib
 import importlib
+from collections.abc import Iterator
+from typing import Any
 
 import click
 
-# Each is the attribute of that name in the module chalicelib.cli.NAME.
-COMMANDS = [
-    "credential",
-    "demo",
-    "serve",
-    "env",
-    "doctor",
-]
+from chalicelib.cli.terminal import printable
+
+# Under each heading of the help, commands and their places below chalicelib.cli.
+SECTIONS = {
+    "Change a stack": {
+        "lint": "lint:lint",
+        "plan": "changing:plan",
+        "apply": "changing:apply",
+        "destroy": "changing:destroy",
+        "import": "moving:import_stack",
+        "export": "moving:export",
+    },
+    "Look at stacks": {
+        "list": "viewing:list_stacks",
+        "show": "viewing:show",
+        "outputs": "viewing:outputs",
+        "watch": "viewing:watch",
+        "graph": "graph:graph",
+        "drift": "drift:drift",
+    },
+    "Run and set up": {
+        "demo": "demo:demo",
+        "serve": "serve:serve",
+        "env": "env:env",
+        "doctor": "doctor:doctor",
+        "credential": "credential:credential",
+        "completion": "main:completion",
+    },
+}
+COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
+
+
+@contextlib.contextmanager
+def _one_line() -> Iterator[None]:
+    """Click would print the usage above each mistake."""
+    try:
+        yield
+    except click.exceptions.NoArgsIsHelpError:
+        raise
+    except click.UsageError as error:
+        see = f" See {error.ctx.command_path} --help." if error.ctx else ""
+        message = " ".join(printable(error.format_message()).split())
+        raise click.UsageError(message + ("" if message.endswith((".", "?", ")")) else ".") + see) from None
 
 
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return COMMANDS
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"chalicelib.cli.{cmd_name}"), cmd_name)
+        module, _, attribute = COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"chalicelib.cli.{module}"), attribute)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from chalicelib.template.problems import suggest
 
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+            ctx.fail(f"There is no command {args[0]!r}. {suggest(args[0], COMMANDS) or ''}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in SECTIONS.items():
+            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(heading):
+                formatter.write_dl([(f"{name:10}", each.get_short_help_str(80)) for name, each in commands.items()])
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _one_line():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _one_line():
+            return super().invoke(ctx)
+
+
+@click.group(
+    "latent", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(package_name="latent-heat", prog_name="latent")
 def main() -> None:
     """OpenStack Heat as a serverless service."""
+
+
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print a script that completes commands, options and stacks' names.
+
+    \b
+    eval "$(latent completion bash)"
+    """
+    from click.shell_completion import get_completion_class
+
+    completer = get_completion_class(shell)
+    assert completer
+    click.echo(completer(main, {}, "latent", "_LATENT_COMPLETE").source())

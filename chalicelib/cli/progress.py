@@ -1,68 +1,122 @@
-"""Shows an operation as it runs: a live table on a terminal, and a line for each event elsewhere."""
+"""Shows an operation as it runs: a live tree on a terminal, and a line for each event elsewhere."""
+
+from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
-from rich.spinner import Spinner
-from rich.table import Table
 from rich.text import Text
 
+from chalicelib.cli.board import Board, Row
 from chalicelib.cli.client import Json, Stack
+from chalicelib.cli.terminal import columns, duration, line, printable, status_style
 
-_STYLES = {"COMPLETE": "green", "FAILED": "bold red", "PROGRESS": "yellow"}
+__all__ = ["follow", "printable", "watch"]
+
+BAR = 24
+_FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+_WORDS = {
+    "CREATE": ("creating", "created"),
+    "UPDATE": ("updating", "updated"),
+    "DELETE": ("deleting", "deleted"),
+    "REPLACE": ("replacing", "replaced"),
+    "ADOPT": ("adopting", "adopted"),
+    "SUSPEND": ("suspending", "suspended"),
+    "RESUME": ("resuming", "resumed"),
+    "CHECK": ("checking", "checked"),
+    "SNAPSHOT": ("copying", "copied"),
+}
 
 
-def printable(text: object) -> str:
-    """Names and reasons come from templates and guests, and must not drive the terminal."""
-    return "".join(character if character.isprintable() else " " for character in str(text))
+def _cells(row: Row, now: float, over: bool) -> list[tuple[str, str]]:
+    action = row.status.partition("_")[0]
+    doing, done = _WORDS.get("REPLACE" if row.replaced and action == "CREATE" else action, (row.status, row.status))
+    if not row.status:
+        sign, word = "·", "untouched" if over else "waiting"
+    elif row.busy:
+        sign, word = _FRAMES[int(now * 10) % len(_FRAMES)], doing
+        word = "cleaning up" if row.replaced and action == "DELETE" else word
+    else:
+        sign, word = ("✗", f"{action.lower()} failed") if row.failed else ("✓", done)
+    style = status_style(row.status) if row.status else "dim"
+    took = duration((now if row.busy else row.ended) - row.began) if row.status else ""
+    name = "  " * (len(row.path) - 1) + f"{sign} {row.path[-1]}"
+    return [(name, style), (row.type, "dim"), (word, style), (f"{took:>5}", "dim")]
 
 
-def _status(event: Json) -> Text:
-    status = event["resource_status"]
-    reason = f"  {printable(event['resource_status_reason'])}" if status.endswith("FAILED") else ""
-    return Text(status + reason, _STYLES.get(status.rpartition("_")[2], ""))
+class _Tree:
+    """Drawn from another thread, so it is handed whole lists."""
+
+    def __init__(self, board: Board) -> None:
+        self.board, self.rows, self.over = board, board.ordered(), False
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        now, rows = time.time(), self.rows
+        shown = self._fitting(200 if self.over else max(console.height - 4, 3))
+        lines = columns([_cells(row, now, self.over) for row in shown], "  ")
+        for row, text in zip(shown, lines, strict=True):
+            # Heat's reason for a step that has nothing to tell.
+            if row.busy and row.reason not in ("", "state changed") and not row.replaced:
+                text.append_text(line("  ", (row.reason, "dim italic")))
+        if hidden := len(rows) - len(shown):
+            lines.append(line((f"  … and {hidden:,} more", "dim")))
+        for text in lines if self.over else [*lines, line(), self._bar()]:
+            text.truncate(options.max_width, overflow="ellipsis")
+            yield text
+
+    def _fitting(self, room: int) -> list[Row]:
+        """What has failed or is running comes first, with the stacks that hold it."""
+        if len(self.rows) <= room:
+            return self.rows
+        chosen: set[tuple[str, ...]] = set()
+        for row in sorted(self.rows, key=lambda row: (not row.failed, not row.busy, -row.ended)):
+            lineage = {row.path[:length] for length in range(1, len(row.path) + 1)}
+            if len(chosen | lineage) >= room:
+                break
+            chosen |= lineage
+        return [row for row in self.rows if row.path in chosen]
+
+    def _bar(self) -> Text:
+        done, total = sum(bool(row.status) and not row.busy for row in self.rows), len(self.rows)
+        filled = BAR * done // max(total, 1)
+        troubled = self.board.action == "ROLLBACK" or self.board.failures
+        return line(
+            ("  " + "━" * filled, "red" if troubled else "green"),
+            ("─" * (BAR - filled), "dim"),
+            f"  {done:,}/{total:,}  {duration(self.board.elapsed())}",
+            ("  rolling back" if self.board.action == "ROLLBACK" else "", "red"),
+        )
 
 
-class _Board:
-    def __init__(self, types: dict[str, str]) -> None:
-        self.types = types
-        self.latest: dict[str, Json] = {}
-        self.times: dict[str, tuple[float, float]] = {}  # Of each resource's first and latest event.
-        self.spinner = Spinner("dots", style="yellow")
+def _event_lines(board: Board, events: list[Json]) -> Iterator[Text]:
+    for row, event in board.take(events):
+        status, reason = event["resource_status"], event["resource_status_reason"]
+        parts = [event["event_time"], f"{status:<18}", "/".join(row.path), row.type]
+        yield line("  ".join(filter(None, [*parts, "" if reason == "state changed" else reason])))
 
-    def add(self, event: Json) -> None:
-        name, now = event["resource_name"], time.monotonic()
-        self.latest[name], self.times[name] = event, (self.times.get(name, (now,))[0], now)
 
-    def table(self) -> Table:
-        table = Table.grid(padding=(0, 2), pad_edge=True)
-        for name, event in self.latest.items():
-            status, (first, last) = event["resource_status"], self.times[name]
-            busy = status.endswith("IN_PROGRESS")
-            table.add_row(
-                self.spinner if busy else Text("✗", "red") if status.endswith("FAILED") else Text("✓", "green"),
-                Text(printable(name)),
-                Text(printable(self.types.get(name, "")), "dim"),
-                _status(event),
-                Text(f"{(time.monotonic() if busy else last) - first:.1f} s", "dim"),
-            )
-        return table
+def follow(board: Board, console: Console, timeout: float = float("inf")) -> None:
+    """Until the stack is at rest."""
+    if not console.is_terminal or console.is_dumb_terminal:
+        for events in board.stack.follow(timeout):
+            for text in _event_lines(board, events):
+                console.print(text, soft_wrap=True)
+        return
+    tree = _Tree(board)
+    with Live(tree, console=console, refresh_per_second=10, transient=True):
+        for events in board.stack.follow(timeout):
+            if list(board.take(events)):
+                tree.rows = board.ordered()
+    tree.rows, tree.over = board.ordered(), True
+    if tree.rows:
+        console.print(tree)
 
 
 def watch(stack: Stack, console: Console, timeout: float) -> Json:
     """Returns the stack once it is at rest."""
-    board, started = _Board(stack.types), time.monotonic()
-    with Live(console=console, auto_refresh=False, transient=not console.is_terminal) as live:
-        for events in stack.follow(timeout):
-            events = [event for event in events if event["physical_resource_id"] != stack.id]
-            stack.learn_types(event["resource_name"] for event in events)
-            for event in events:
-                board.add(event)
-                if not console.is_terminal:
-                    name = event["resource_name"]
-                    line = f"  {time.monotonic() - started:5.1f} s  {name:<12} {board.types[name]:<30} "
-                    console.print(Text(printable(line)) + _status(event), soft_wrap=True)
-            if console.is_terminal:
-                live.update(board.table(), refresh=True)
+    board = Board(stack)
+    board.survey()
+    follow(board, console, timeout)
     return stack.show()

@@ -1,0 +1,161 @@
+"""What is known of one operation so far, from its events."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from urllib.parse import quote
+
+from chalicelib.cli.client import ApiError, Json, Stack, linked_id
+from chalicelib.cli.plans import in_tree_order
+
+Path = tuple[str, ...]
+
+DEPLOYMENT_FAILED = "Deployment to server failed"
+
+
+@dataclass
+class Row:
+    path: Path
+    type: str
+    status: str = ""  # Empty until its first event.
+    reason: str = ""
+    began: float = 0.0
+    ended: float = 0.0
+    replaced: bool = False
+
+    @property
+    def busy(self) -> bool:
+        return self.status.endswith("IN_PROGRESS")
+
+    @property
+    def failed(self) -> bool:
+        return self.status.endswith("FAILED")
+
+
+def _moment(event: Json) -> float:
+    """Heat has only whole seconds."""
+    if "event_timestamp" in event:
+        return float(event["event_timestamp"])
+    return datetime.fromisoformat(event["event_time"].removesuffix("Z") + "+00:00").timestamp()
+
+
+class Board:
+    """`expected` are a plan's resources. Without them, those that have yet to be created are expected."""
+
+    def __init__(self, stack: Stack, expected: Iterable[Json] | None = None) -> None:
+        self.stack = stack
+        self.rows = {tuple(each["path"]): Row(tuple(each["path"]), each["type"]) for each in expected or ()}
+        self.action = ""
+        self.began: float | None = None
+        self.ended: float | None = None
+        self.failures: list[Json] = []
+        self._planned = expected is not None
+        self._owners: dict[str, tuple[str, str]] = {}  # For a nested stack's id, its parent's id and its name there.
+        self._types: dict[Path, str] = {}
+
+    def survey(self) -> None:
+        """Events do not carry a resource's place in the tree, nor Heat's its type."""
+        for each in self.stack.resources():
+            path = each["path"]
+            self._types[path] = each["resource_type"]
+            if each["nested_id"]:
+                self._owners[each["nested_id"]] = (each["stack_id"], each["resource_name"])
+            if not self._planned and each["resource_status"] == "INIT_COMPLETE":
+                self.rows.setdefault(path, Row(path, each["resource_type"]))
+
+    def begin_with(self, start: Json | None) -> None:
+        if start:
+            self._of_root(start)
+
+    def take(self, events: list[Json]) -> Iterator[tuple[Row, Json]]:
+        """Yields each event of a resource, with its row as the event left it."""
+        own = [each for each in events if each["physical_resource_id"] != linked_id(each, "stack")]
+        # A nested stack that has come and gone since the last poll is known from its owner's events alone.
+        self._owners |= {
+            each["physical_resource_id"]: (linked_id(each, "stack"), each["resource_name"]) for each in own
+        }
+        if any(self._home(linked_id(each, "stack")) is None for each in own):
+            with contextlib.suppress(ApiError):  # The next poll tells why.
+                self.survey()
+        for event in events:
+            home = linked_id(event, "stack")
+            if event["physical_resource_id"] != home:
+                yield self._of_resource(event), event
+            elif home == self.stack.id:
+                self._of_root(event)
+
+    def _home(self, stack_id: str) -> Path | None:
+        if stack_id == self.stack.id:
+            return ()
+        above, name = self._owners.get(stack_id, ("", ""))
+        home = self._home(above) if above else None
+        return None if home is None else (*home, name)
+
+    def _path(self, event: Json) -> Path:
+        home = self._home(linked_id(event, "stack"))
+        return (*(_stack_link(event)[:1] if home is None else home), event["resource_name"])
+
+    def _of_root(self, event: Json) -> None:
+        action, _, status = event["resource_status"].partition("_")
+        at = _moment(event)
+        if status == "IN_PROGRESS" and self.ended is not None and action != "ROLLBACK":  # Another operation.
+            self.rows, self.failures, self.began = {}, [], None
+        self.action, self.began, self.ended = action, self.began or at, None if status == "IN_PROGRESS" else at
+
+    def _of_resource(self, event: Json) -> Row:
+        path, status, at = self._path(event), event["resource_status"], _moment(event)
+        row = self.rows.setdefault(path, Row(path, event.get("resource_type") or self._types.get(path, "")))
+        if status.startswith(("SIGNAL", "HEALTH", "INIT")):  # Remarks, which are no step of the operation.
+            return row
+        if status == "DELETE_COMPLETE" and row.replaced and self.action in ("UPDATE", "RESTORE"):
+            status = "REPLACE_COMPLETE"
+        row.replaced = row.replaced or event["resource_status_reason"].startswith("Replaces ")
+        row.status, row.reason, row.began, row.ended = status, event["resource_status_reason"], row.began or at, at
+        self.began = self.began or at
+        if row.failed:
+            self.failures.append(self._failure(row, event))
+        return row
+
+    def _failure(self, row: Row, event: Json) -> Json:
+        """The guest's words are fetched at once, because a rollback deletes them."""
+        stderr = None
+        if DEPLOYMENT_FAILED in row.reason and not any(_within(f["path"], row.path) for f in self.failures):
+            stderr = guest_stderr(self.stack, event)
+        return {"path": row.path, "type": row.type, "status": row.status, "reason": row.reason, "stderr": stderr}
+
+    def ordered(self) -> list[Row]:
+        return [self.rows[each["path"]] for each in in_tree_order([{"path": path} for path in self.rows])]
+
+    def elapsed(self) -> float:
+        return (self.ended or time.time()) - self.began if self.began else 0
+
+
+def _within(inner: Path, outer: Path) -> bool:
+    return len(inner) > len(outer) and inner[: len(outer)] == outer
+
+
+def _stack_link(item: Json) -> list[str]:
+    """The name and the id of its stack, as they stand in a URL."""
+    return next(str(each["href"]) for each in item["links"] if each["rel"] == "stack").split("/")[-2:]
+
+
+def guest_stderr(stack: Stack, item: Json) -> str | None:
+    """`item` is a failed deployment, or one of its events."""
+    name, stack_id = _stack_link(item)
+    path = f"/stacks/{name}/{stack_id}/resources/{quote(item['resource_name'], safe='')}"
+    try:
+        found = stack.api.call("GET", path)["resource"]["attributes"].get("deploy_stderr")
+    except ApiError:
+        return None
+    return str(found) if found else None
+
+
+def root_causes(failures: list[Json]) -> list[Json]:
+    """Without the stacks that failed because a member did, and what was only stopped because of those."""
+    holders = {each["path"][:length] for each in failures for length in range(1, len(each["path"]))}
+    leaves = [each for each in failures if each["path"] not in holders]
+    return [each for each in leaves if not each["reason"].endswith(("cancelled", "aborted"))]

@@ -1,0 +1,110 @@
+"""Follow an operation, and end on its outputs or on its root cause."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+
+import click
+from rich.console import Console
+from rich.text import Text
+
+from chalicelib.cli import progress, terminal
+from chalicelib.cli.board import Board, root_causes
+from chalicelib.cli.client import ApiError, Json, Stack
+from chalicelib.cli.options import INTERRUPTED
+from chalicelib.cli.terminal import compact, duration, line
+
+MAX_CAUSES = 5
+MAX_STDERR = 20
+
+
+def see_through(board: Board, console: Console, action: str | None = None) -> Json:
+    """The result, as --json gives it. With `action`, the success of a request that took over from it does not count."""
+    stack = board.stack
+    try:
+        progress.follow(board, console)
+        shown = stack.show(outputs=True)
+    except KeyboardInterrupt:
+        click.echo(f"\nThe operation goes on without you. To follow it again: {watch_command(stack)}", err=True)
+        raise click.exceptions.Exit(INTERRUPTED) from None
+    except ApiError as error:
+        raise ApiError(
+            f"{error.message.rstrip('.')}. The operation may still be running: {watch_command(stack)}"
+        ) from None
+    status = shown["stack_status"]
+    ok = status == f"{action}_COMPLETE" if action else status.endswith("COMPLETE") and status != "ROLLBACK_COMPLETE"
+    return result(shown, ok=ok) | {
+        "seconds": round(board.elapsed(), 1),
+        "failures": [] if ok else root_causes(board.failures),
+    }
+
+
+def result(shown: Json, *, ok: bool) -> Json:
+    outputs = shown.get("outputs", []) if ok else []
+    return {key: shown[key] for key in ("stack_name", "id", "stack_status", "stack_status_reason")} | {
+        "ok": ok,
+        "outputs": {each["output_key"]: each["output_value"] for each in outputs},
+        "output_errors": {each["output_key"]: each["output_error"] for each in outputs if each.get("output_error")},
+        "seconds": 0,
+        "failures": [],
+    }
+
+
+def watch_command(stack: Stack) -> str:
+    """With the options that this command was given. A deleted stack is found by its id alone."""
+    context = click.get_current_context()
+    words = ["latent", "watch", stack.id if context.command.name == "destroy" else stack.name]
+    for name in ("url", "os_cloud"):
+        if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
+            words += [f"--{name.replace('_', '-')}", context.params[name]]
+    return terminal.printable(shlex.join(words))
+
+
+def render(ended: Json) -> Iterator[Text]:
+    ok, reason = ended["ok"], ended["stack_status_reason"]
+    sign, style = ("✓", "bold green") if ok else ("✗", "bold red")
+    yield line()
+    yield line(
+        (f"{sign} {ended['stack_name']} is {ended['stack_status']}", style), f" after {duration(ended['seconds'])}"
+    )
+    if not ended["failures"] and (not ok or "had to leave" in reason):
+        yield from (line("  ", text) for text in reason.splitlines())
+    yield from failure_lines(ended["failures"])
+    if ended["outputs"]:
+        yield line()
+        yield from output_lines(ended["outputs"], ended["output_errors"], "  ")
+
+
+def failure_lines(failures: list[Json]) -> Iterator[Text]:
+    for each in failures[:MAX_CAUSES]:
+        yield line()
+        yield line(
+            "  ", ("/".join(each["path"]), "bold red"), "  ", (each["type"], "dim"), "  ", (each["status"], "red")
+        )
+        yield from (line("    ", text) for text in each["reason"].splitlines())
+        if stderr := (each["stderr"] or "").rstrip().splitlines():
+            cut = f", the last {MAX_STDERR} of {len(stderr)} lines" if len(stderr) > MAX_STDERR else ""
+            yield line((f"    The guest's stderr{cut}:", "dim"))
+            yield from (line(("    │ ", "red"), Text.from_ansi(text).plain) for text in stderr[-MAX_STDERR:])
+    if len(failures) > MAX_CAUSES:
+        yield line()
+        yield line((f"  {len(failures) - MAX_CAUSES} more failed. --json lists them all.", "dim"))
+
+
+def output_lines(outputs: Json, errors: dict[str, str], indent: str = "") -> list[Text]:
+    rows = []
+    for name, value in sorted(outputs.items()):
+        text, style = (f"error: {errors[name]}", "red") if name in errors else (compact(value), "")
+        for index, part in enumerate(text.splitlines() or [""]):
+            rows.append([("" if index else name, "cyan"), (part, style)])
+    return terminal.columns(rows, indent)
+
+
+def conclude(ended: Json, console: Console, as_json: bool, **more: Json) -> None:
+    if as_json:
+        terminal.emit(ended | more)
+    else:
+        terminal.say(console, render(ended))
+    if not ended["ok"]:
+        raise click.exceptions.Exit(1)

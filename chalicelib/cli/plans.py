@@ -1,0 +1,177 @@
+"""Ask the service what a request would do, and then have it do exactly that."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from chalicelib.cli.client import Api, ApiError, Json, Stack
+
+if TYPE_CHECKING:
+    from chalicelib.cli.gathering import Bundle
+
+KINDS = ("added", "updated", "replaced", "deleted")
+_FIELDS = ("path", "nested", "changes", "reason", "follows", "loses_data", "retained")
+_SOUND = ("CREATE", "UPDATE", "ADOPT", "ROLLBACK", "RESUME", "CHECK", "SNAPSHOT", "RESTORE")
+
+
+@dataclass
+class Request:
+    name: str
+    method: str  # PUT stands for a create too, if there is no such stack.
+    body: Json | None = None
+    query: Json = field(default_factory=dict)
+
+
+@dataclass
+class Plan:
+    request: Request
+    stack: Stack | None
+    status: str | None
+    etag: str
+    resources: list[Json]  # Those that change, and the nested stacks that hold them, in the tree's order.
+    unchanged: int
+    stack_changes: list[Json]
+    warnings: list[str]
+
+    @property
+    def action(self) -> str:
+        return "DELETE" if self.request.method == "DELETE" else "UPDATE" if self.stack else "CREATE"
+
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(each["change"] for each in self.resources)
+        return {kind: found[kind] for kind in KINDS} | {"unchanged": self.unchanged}
+
+    @property
+    def settled(self) -> bool:
+        return self.status in [f"{action}_COMPLETE" for action in _SOUND]
+
+    @property
+    def has_changes(self) -> bool:
+        """An unfinished operation may have clean-up left, which no preview lists."""
+        return bool(self.action != "UPDATE" or self.resources or self.stack_changes or not self.settled)
+
+    def to_json(self) -> Json:
+        return {
+            "stack_name": self.request.name,
+            "action": self.action,
+            "has_changes": self.has_changes,
+            "counts": self.counts,
+            "resources": self.resources,
+            "stack_changes": self.stack_changes,
+            "warnings": self.warnings,
+        }
+
+
+def body_of(bundle: Bundle, stored_template: Any = None) -> Json:
+    """Environments are merged here, because the service would let files override the command line's parameters."""
+    from chalicelib.template.environment import load_environment
+    from chalicelib.template.problems import TemplateError
+    from chalicelib.template.template import parse_template
+
+    if bundle.problems:
+        raise ApiError(str(TemplateError(*bundle.problems)))
+    body: Json = {"template": bundle.template, "files": bundle.files, "parameters": bundle.parameters}
+    if not bundle.environments:
+        return body
+    try:
+        template = parse_template(stored_template if bundle.template is None else bundle.template)
+        merged = load_environment(None, list(bundle.environments), bundle.files | bundle.environments, {}, template)
+    except TemplateError as error:
+        raise ApiError(str(TemplateError(*map(bundle.placed, error.problems)))) from None
+    bundle.warnings += map(bundle.placed, merged.warnings)
+    environment = merged.to_json()
+    environment["resource_registry"] |= merged.types  # With the nulls that remove an entry from an existing stack.
+    return body | {"environment": environment}
+
+
+def make(api: Api, request: Request, stack: Stack | None) -> Plan:
+    if stack is None:
+        status, etag = None, ""
+        reply = api.call("POST", "/stacks/preview", _creation(request), as_changes=True)
+        if "resource_changes" not in reply:
+            raise _not_latent(api)
+    else:
+        shown, etag = api.exchange("GET", stack.path, resolve_outputs=False)
+        if not etag:
+            raise _not_latent(api)
+        status = shown["stack"]["stack_status"]
+        if request.method == "PUT" and request.body is not None:  # Without tags, a PUT would clear them.
+            request = dataclasses.replace(request, body={"tags": shown["stack"]["tags"], **request.body})
+        reply = _send(api, request, f"{stack.path}/preview", etag, show_nested=True)
+    resources, unchanged = _arrange(reply["resource_changes"])
+    return Plan(
+        request, stack, status, etag, resources, unchanged, reply.get("stack_changes", []), reply.get("warnings", [])
+    )
+
+
+def carry_out(api: Api, plan: Plan) -> Stack:
+    if plan.stack is None:
+        made = api.call("POST", "/stacks", _creation(plan.request))["stack"]
+        return Stack(api, plan.request.name, made["id"])
+    plan.stack.skip_events()
+    _send(api, plan.request, plan.stack.path, plan.etag, **plan.request.query)
+    return plan.stack
+
+
+def confirm_unchanged(api: Api, plan: Plan) -> None:
+    """Scaling, a repair or a mark can change what a request does, and leaves the ETag as it is."""
+    if plan.stack is None:
+        return
+    fresh = make(api, plan.request, plan.stack)
+    before, now = ({(*each["path"], each["change"]) for each in which.resources} for which in (plan, fresh))
+    if fresh.etag != plan.etag or not now <= before:
+        raise _stale(plan.request.name)
+
+
+def _creation(request: Request) -> Json:
+    body = {key: value for key, value in (request.body or {}).items() if key != "converge"}
+    return {"stack_name": request.name, **body}
+
+
+def _send(api: Api, request: Request, path: str, etag: str, **query: Any) -> Json:
+    try:
+        return api.exchange(request.method, path, request.body, if_match=etag, **query)[0]
+    except ApiError as error:
+        raise _stale(request.name) if error.status == 412 else error from None
+
+
+def _stale(name: str) -> ApiError:
+    return ApiError(f"The stack {name} has changed since this plan was made, so nothing was done. Run it again.", 412)
+
+
+def _not_latent(api: Api) -> ApiError:
+    return ApiError(f"{api.root} is not Latent, and cannot plan. Give Latent's address with --url or LATENT_URL.")
+
+
+def _arrange(listed: dict[str, list[Json]]) -> tuple[list[Json], int]:
+    entries = [
+        {"change": kind, "type": each["resource_type"], "physical_id": each["physical_resource_id"] or None}
+        | {key: each[key] for key in _FIELDS}
+        for kind in KINDS
+        for each in listed[kind]
+    ]
+    # An update visits every nested stack. One whose members all stay as they are is no change.
+    real = [each for each in entries if not (each["nested"] and each["change"] == "updated" and not each["changes"])]
+    touched = {tuple(each["path"][:length]) for each in real for length in range(1, len(each["path"]) + 1)}
+    kept = [each for each in entries if tuple(each["path"]) in touched]
+    return in_tree_order(kept), len(listed["unchanged"]) + len(entries) - len(kept)
+
+
+def in_tree_order(entries: list[Json]) -> list[Json]:
+    """Each after the stack that holds it, and otherwise as they came."""
+    rank: dict[tuple[str, ...], int] = {}
+    for each in entries:
+        rank.setdefault(tuple(each["path"]), len(rank))
+
+    def key(entry: Json) -> list[tuple[int, int, str]]:
+        path = tuple(entry["path"])
+        return [
+            (int(name) if name.isdecimal() and len(name) < 10 else -1, rank.get(path[: depth + 1], 0), name)
+            for depth, name in enumerate(path)
+        ]
+
+    return sorted(entries, key=key)
