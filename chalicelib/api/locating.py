@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from chalicelib.api.http import ApiError, Request, Response
 from chalicelib.engine import views
 from chalicelib.engine.model import Source, Stack, Wanted
-from chalicelib.engine.tree import Tree
+from chalicelib.engine.tree import StoreUnavailable, Tree
 from chalicelib.store import roots, trees
 from chalicelib.template.problems import TemplateError
 
@@ -49,8 +49,10 @@ def load(wanted: Wanted) -> Tree:
     def source(source_id: str) -> Source:
         try:
             return stored(source_id)
-        except KeyError:
-            raise roots.Superseded from None
+        except StoreUnavailable as error:
+            if isinstance(error.__cause__, KeyError):  # A newer operation has ended since the tree was read.
+                raise roots.Superseded from None
+            raise
 
     tree.source = source
     return tree

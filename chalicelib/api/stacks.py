@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from chalicelib.api import formats, locating, preconditions
@@ -11,10 +10,7 @@ from chalicelib.api.locating import Found
 from chalicelib.driver import reading
 from chalicelib.engine import blueprints, masking
 from chalicelib.engine import export as exporting
-from chalicelib.template.problems import TemplateError
-from chalicelib.template.template import parse_template
-from chalicelib.template.values import MASK
-from chalicelib.template.versions import VERSION_KEYS
+from chalicelib.template.values import MASK, redact
 
 NO_DESCRIPTION = "No description given"
 
@@ -54,7 +50,10 @@ def template(request: Request) -> Any:
 
 
 def template_of(found: Found) -> Any:
-    return blueprints.template(found.tree, found.held).data
+    tree, stack = found.tree, found.held
+    data = blueprints.template(tree, stack).data
+    # Its owner has made this one from its own properties, with their values filled in.
+    return masking.mask(tree, stack, data) if stack.spec and not stack.spec.file else data
 
 
 def environment(request: Request) -> dict[str, Any]:
@@ -63,34 +62,20 @@ def environment(request: Request) -> dict[str, Any]:
     shown = blueprints.environment(tree, stack).to_json()
     hidden = {name for name, each in blueprints.template(tree, stack).parameters.items() if each.hidden}
     # A default may be meant for a nested template, which alone says that it is hidden.
-    nested = _hidden_in(blueprints.files(tree, stack)) if shown["parameter_defaults"] else set()
+    nested = masking.hidden_names(blueprints.files(tree, stack).values()) if shown["parameter_defaults"] else set()
     for section, names in (("parameters", hidden), ("parameter_defaults", hidden | nested)):
         values = shown[section].items()
         shown[section] = {name: MASK if name in names else masking.mask(tree, stack, value) for name, value in values}
     return shown
 
 
-def _hidden_in(files: Mapping[str, str]) -> set[str]:
-    names: set[str] = set()
-    for text in files.values():
-        if _is_template(text):
-            try:
-                names.update(name for name, each in parse_template(text).parameters.items() if each.hidden)
-            except TemplateError:
-                continue
-    return names
-
-
-def _is_template(text: str) -> bool:
-    return any(key in text for key in VERSION_KEYS)
-
-
 def files(request: Request) -> dict[str, str]:
     """Clients send environment files among the files, and those may hold hidden parameters' values."""
     found = locating.stack(request, deleted=True)
     tree, stack = found.tree, found.held
+    hidden = [*masking.secrets(tree, stack), *(masking.given_secrets(tree, stack.source) if stack.source else ())]
     return {
-        name: masking.mask(tree, stack, text) if "parameter" in text and not _is_template(text) else text
+        name: redact(text, hidden) if "parameter" in text and not masking.is_template(text) else text
         for name, text in blueprints.files(tree, stack).items()
     }
 

@@ -44,8 +44,10 @@ def describe(request: Request, body: dict[str, Any]) -> dict[str, Any]:
     if request.flag("show_nested") and tree.root:
         answer |= _nested(tree, tree.root, environment)
     shown = environment.describe(template)
-    for values in (shown["parameters"], shown["parameter_defaults"]):
-        values |= {name: MASK for name, each in template.parameters.items() if each.hidden and name in values}
+    hidden = {name for name, each in template.parameters.items() if each.hidden}
+    nested = masking.hidden_names(given.source.files.values()) if shown["parameter_defaults"] else set()
+    for section, names in (("parameters", hidden), ("parameter_defaults", hidden | nested)):
+        shown[section] = shown[section] | dict.fromkeys(names & shown[section].keys(), MASK)
     warnings = dict.fromkeys(map(str, (*late, *template.warnings, *environment.warnings, *report.warnings)))
     return answer | {"Environment": shown} | ({"Warnings": list(warnings)} if warnings else {})
 

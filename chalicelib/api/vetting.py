@@ -37,9 +37,7 @@ def vet(request: Request, wanted: Wanted, source: Source, old: Tree | None = Non
     questions = {key: each for key, each in report.questions.items() if f"{each.kind}|{each.value}" not in kept}
     wanted.answers = answer(request, wanted, questions)
     wrong = [
-        dataclasses.replace(
-            questions[key].where, message=masking.mask(tree, tree.root, _complaint(questions[key], each))
-        )
+        dataclasses.replace(questions[key].where, message=_complaint(tree, questions[key], each))
         for key, each in wanted.answers.items()
         if each.error
     ]
@@ -48,8 +46,9 @@ def vet(request: Request, wanted: Wanted, source: Source, old: Tree | None = Non
     return report
 
 
-def _complaint(question: Question, answer: Answer) -> str:
-    return f"Error validating value '{question.value[:300]}': {answer.error}"
+def _complaint(tree: Tree, question: Question, answer: Answer) -> str:
+    text = f"Error validating value '{question.value[:300]}': {answer.error}"
+    return masking.reason(tree, tree.stacks.get(question.stack) or tree.stacks[tree.wanted.root], text)
 
 
 def absent_types(request: Request, report: Report) -> list[Problem]:

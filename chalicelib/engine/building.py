@@ -157,7 +157,7 @@ def report(run: Round, stack: Stack, error: Failed | TemplateError, here: Path =
         elif here and not _within(problem, here):  # It lies in the template that this resource nests.
             problem = dataclasses.replace(problem, path=(*here, *problem.path))
         problem, prefix = _as_in_a_group(run, stack, problem) or (problem, above)
-        message, hint = masking.mask(run.tree, stack, [problem.message, problem.hint])
+        message, hint = masking.reason(run.tree, stack, problem.message), masking.mask(run.tree, stack, problem.hint)
         problem = dataclasses.replace(problem, path=(*prefix, *problem.path), message=message, hint=hint)
         (run.report.problems if fatal else run.report.warnings).append(problem)
 

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import json
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from chalicelib.engine.blueprints import blueprint
 from chalicelib.engine.model import Stack
 from chalicelib.engine.tree import Tree
 from chalicelib.template.problems import TemplateError
-from chalicelib.template.values import MASK, redact
+from chalicelib.template.template import parse_template
+from chalicelib.template.values import MASK, leaves, redact, redact_starts
+from chalicelib.template.versions import VERSION_KEYS
 
 MAX_REASON = 4000
 
@@ -19,7 +23,37 @@ def secrets(tree: Tree, stack: Stack) -> list[str]:
     for each in tree.lineage(stack):
         with contextlib.suppress(TemplateError):  # A stack that cannot be bound has used no parameter.
             found += blueprint(tree, each).secrets
+    # Resources that an update has not reached, or never will, still hold the values from before it.
+    if (root := tree.root) and root.good_source not in ("", root.source):
+        found += given_secrets(tree, root.good_source)
     return found
+
+
+def given_secrets(tree: Tree, source_id: str) -> list[str]:
+    """What a request gave to hidden parameters. A default may be meant for a nested template that alone hides it."""
+    if (key := ("secrets", source_id)) not in tree.memo:
+        source = tree.source(source_id)
+        given, defaults = (source.environment.get(each) or {} for each in ("parameters", "parameter_defaults"))
+        own = hidden_names([source.template]) if given or defaults else set()
+        anywhere = own | hidden_names(source.files.values()) if defaults else own
+        tree.memo[key] = list(leaves([*map(given.get, own), *map(defaults.get, anywhere)]))
+    found: list[str] = tree.memo[key]
+    return found
+
+
+def hidden_names(templates: Iterable[str | Mapping[str, Any] | None]) -> set[str]:
+    """Whatever is not a template is passed over."""
+    names: set[str] = set()
+    for each in filter(None, templates):
+        text = each if isinstance(each, str) else json.dumps(each)
+        if is_template(text) and ("hidden" in text or "NoEcho" in text):
+            with contextlib.suppress(TemplateError):
+                names.update(name for name, parameter in parse_template(each).parameters.items() if parameter.hidden)
+    return names
+
+
+def is_template(text: str) -> bool:
+    return any(key in text for key in VERSION_KEYS)
 
 
 def mask(tree: Tree, stack: Stack, value: Any) -> Any:
@@ -29,8 +63,9 @@ def mask(tree: Tree, stack: Stack, value: Any) -> Any:
 
 def reason(tree: Tree, stack: Stack, text: str) -> str:
     """Masked before it is shortened, so that no part of a secret is left."""
-    text = mask(tree, stack, text)
-    return text if len(text) <= MAX_REASON else f"{text[:MAX_REASON]} [shortened]"
+    hidden = secrets(tree, stack)
+    text = redact(text, hidden)
+    return redact_starts(text if len(text) <= MAX_REASON else f"{text[:MAX_REASON]} [shortened]", hidden)
 
 
 def _mask(value: Any, hidden: list[str]) -> Any:

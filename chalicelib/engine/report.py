@@ -31,6 +31,7 @@ class Question:
     kind: str
     value: str
     where: Problem  # With an empty message.
+    stack: str = ""  # The id of the one that asks, whose hidden values the answer may quote.
 
 
 @dataclass

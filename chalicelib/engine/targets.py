@@ -96,7 +96,7 @@ def look_up_at(reader: Reader, stack: Stack, path: Path, kind: str, value: str) 
     except TemplateError as error:
         raise TemplateError(template.problem(path, error.problems[0].message)) from None
     if reader.report and found is UNKNOWN:
-        question = Question(stack.region, kind, value, template.problem(path, ""))
+        question = Question(stack.region, kind, value, template.problem(path, ""), stack.id)
         reader.report.questions.setdefault(lookup_key(stack.region, kind, value), question)
     return found
 
