@@ -1,0 +1,247 @@
+import base64
+import json
+import os
+import time
+import uuid
+
+import pytest
+from cryptography.exceptions import InvalidTag
+
+from chalicelib.cloud.credential import Credential
+from chalicelib.engine.journal import Commit
+from chalicelib.engine.model import Event, Message, Source, Wanted
+from chalicelib.local.aws import environment
+from chalicelib.signing import Grant
+from chalicelib.store import aws, blobs, events, inbox, items, keyring, leases, roots, sealing, trees
+from chalicelib.store.items import Item
+from chalicelib.store.turns import LIFE, Turn
+
+
+def new_id():
+    return str(uuid.uuid4())
+
+
+def noise(size=50_000):
+    return os.urandom(size).hex()
+
+
+def request(name="stack", project=None):
+    return Wanted(new_id(), name, project or new_id(), 1, "CREATE", 1.0, 1.0, Credential("token", "t"))
+
+
+@pytest.fixture
+def root():
+    roots.create(wanted := request(), Source({}))
+    return wanted.root
+
+
+def commit(root, head=None, **changes):
+    stored, wanted = leases.read(root)
+    trees.commit(trees.load(wanted), head or stored, Commit(**changes))
+
+
+def objects(prefix):
+    return {
+        each["Key"] for each in aws.client("s3").list_objects_v2(Bucket="latent", Prefix=prefix).get("Contents", ())
+    }
+
+
+def due(kind):
+    return {name for name, _, _ in items.due(kind, time.time())}
+
+
+# Sealing and keys
+
+
+@pytest.mark.parametrize("size", [20, 50_000])
+def test_a_body_is_unreadable_where_it_is_stored(size):
+    value = {"secret": noise(size), "text": "é\0"}
+    sealing.seal("a#b", "c", value).save()
+    item = items.get("a#b", "c")
+    assert bool(item.blob) == (size > sealing.MAX_BODY) != bool(item.body)
+    assert value["secret"][:20].encode() not in (item.body or blobs.get(item.blob))
+    assert sealing.unseal(item) == value
+
+
+def test_a_body_opens_only_unchanged_and_in_its_own_item():
+    body = sealing.seal("a", "b", "text").body
+    for pk, sk, held in [("x", "b", body), ("a", "x", body), ("a", "b", body[:-1] + bytes([body[-1] ^ 1]))]:
+        with pytest.raises(InvalidTag):
+            sealing.unseal(Item(pk, sk, body=held))
+
+
+def test_rotation_breaks_no_item_and_no_token():
+    grant, old = Grant(new_id(), new_id()), keyring.current()
+    item, token = sealing.seal("a", "b", "text"), keyring.signer().token(grant, old)
+    assert keyring.rotate() == old + 1
+    keyring.forget()
+    assert int.from_bytes(sealing.seal("a", "b", "text").body[:2]) == old + 1
+    assert (sealing.unseal(item), keyring.signer().verify(token)) == ("text", grant)
+
+
+def test_a_process_that_missed_a_rotation_overwrites_no_key_and_learns_the_new_one():
+    keyring.current()
+    stale = list(keyring._wrapped)
+    number = keyring.rotate()
+    key = keyring.derive(number, "test")
+    keyring._append(stale)
+    keyring._wrapped[:] = stale
+    assert keyring.derive(number, "test") == key
+    assert keyring.derive(number + 1, "test") is None
+
+
+def test_no_data_key_is_stored_as_it_is():
+    keyring.current()
+    stored = json.loads(items.get("keyring", "keys").text)
+    assert stored and not any(keyring._unwrap(each) in base64.b64decode(each) for each in stored)
+
+
+def test_a_newer_format_is_refused_by_every_read(root):
+    for each in [*items.query(f"control#{root}"), *items.query(f"inbox#{root}")]:
+        each.update([Item.format.set(items.FORMAT + 1)])
+    for read in (roots.wanted, leases.read, inbox.read, trees.purge, lambda root: roots.summaries([root])):
+        with pytest.raises(items.NewerFormat, match=r"holds format 2.*only up to 1.*newer release"):
+            read(root)
+    assert Item.count(f"source#{root}") == 1
+
+
+# Blobs
+
+
+def test_a_replaced_blob_goes_once_it_is_old_and_then_so_does_the_chore(later):
+    pk, folder = "tree#tidied", "tree/tidied/"
+    sealing.seal(pk, "a", noise()).save()
+    (kept := sealing.seal(pk, "a", noise())).save()
+    sealing.seal(pk, "never written", noise())
+    blobs.tidy(pk)
+    assert len(objects(folder)) == 3
+    assert pk not in due("blobs")
+
+    later(blobs.TIDY_EVERY + 1)
+    assert pk in due("blobs")
+    blobs.tidy(pk)
+    assert objects(folder) == {kept.blob}
+    assert pk not in due("blobs")
+
+    kept.delete()
+    later(blobs.TIDY_EVERY + 1)
+    assert pk in due("blobs")
+    blobs.tidy(pk)
+    assert not objects(folder) and not any(items.query(f"chore#{pk}"))
+
+
+# Leases and requests
+
+
+def test_one_driver_holds_a_lease_until_it_lapses(root, later):
+    assert (leases.acquire(root), leases.acquire(root)) == (1, None)
+    assert root not in due("lease")
+    later(leases.LEASE + 1)
+    assert root in due("lease")
+    assert leases.acquire(root) == 2
+    assert (leases.renew(root, 1), leases.renew(root, 2)) == (False, True)
+    assert leases.acquire(root, force=True) == 3
+    assert leases.acquire(new_id(), force=True) is None
+
+
+def test_an_old_drivers_token_does_not_replace_a_new_ones(root):
+    leases.put_token(root, 2, "new")
+    leases.put_token(root, 1, "old")
+    assert leases.token(root) == "new"
+
+
+def test_a_commit_from_an_old_head_changes_nothing(root):
+    (head, _), ([nudge], _) = leases.read(root), inbox.read(root)
+    leases.acquire(root)
+    with pytest.raises(items.Refused):
+        commit(root, head, consumed=[nudge.id])
+    head, _ = leases.read(root)
+    commit(root)
+    with pytest.raises(items.Refused):
+        commit(root, head, consumed=[nudge.id])
+    assert inbox.holds(root, nudge.id)
+    commit(root, consumed=[nudge.id])
+    assert inbox.is_empty(root)
+
+
+def test_a_name_and_a_generation_are_each_taken_once():
+    roots.create(first := request("twin"), Source({}))
+    with pytest.raises(roots.NameTaken):
+        roots.create(second := request("twin", first.project), Source({}))
+    assert roots.wanted(second.root) is None
+    first.generation = 2
+    roots.change(first)
+    with pytest.raises(roots.Superseded):
+        roots.change(first)
+
+
+# The inbox
+
+
+def test_results_come_first_and_once_and_the_rest_in_order():
+    root = new_id()
+    for number in range(3):
+        inbox.put(root, Message("signal", body=number))
+    inbox.put(root, Message("outcomes", batch="b"))
+    inbox.put(root, Message("lost", batch="b"))
+    messages, more = inbox.read(root)
+    assert ([each.kind if each.batch else each.body for each in messages], more) == (["outcomes", 0, 1, 2], False)
+    assert root in due("inbox")
+
+
+def test_a_round_takes_in_only_so_much_however_well_it_compresses():
+    root = new_id()
+    for _ in range(3):
+        inbox.put(root, Message("signal", body="x" * (inbox.MAX_TEXT // 2)))
+    assert not objects(f"inbox/{root}")
+    messages, more = inbox.read(root)
+    assert (len(messages), more) == (2, True)
+
+
+# Events
+
+
+def record(root, pages):
+    for first in range(1, 4 * pages, 4):
+        commit(root, events=[Event(seq, 0, root, "s", 0, "CREATE", "COMPLETE", "") for seq in range(first, first + 4)])
+
+
+def numbers(root, newest_first=False, after=None):
+    return [each.seq for each in events.read(root, newest_first=newest_first, after=after)]
+
+
+def test_events_follow_any_marker_both_ways(root):
+    record(root, 3)
+    for marker in (1, 4, 5, 6, 12):
+        assert numbers(root, after=marker) == list(range(marker + 1, 13))
+        assert numbers(root, True, marker) == list(range(marker - 1, 0, -1))
+    assert events.seq_of(root, events.event_id(root, 7)) == 7
+    assert events.seq_of(new_id(), events.event_id(root, 7)) is None
+
+
+def test_the_oldest_events_are_trimmed_and_never_one_within_the_limit(root):
+    with environment({"LATENT_MAX_EVENTS": "10"}):
+        record(root, 2)
+        assert root not in due("trim")
+        record(root, 5)
+    assert root in due("trim")
+    events.trim(root)
+    assert numbers(root) == numbers(root, after=3) == list(range(9, 21))
+    assert root not in due("trim")
+
+
+# Turns
+
+
+def test_a_project_has_only_so_many_turns_and_a_dead_workers_comes_back(later):
+    with environment({"LATENT_MAX_WORKERS": "2"}):
+        dead, waiting = Turn("busy", "drivers"), Turn("busy", "drivers")
+        with Turn("busy", "drivers") as held:
+            assert [each.take() for each in (dead, held, held, waiting)] == [True, True, True, False]
+            assert Turn("other", "drivers").take() and Turn("busy", "requests").take()
+        assert waiting.take()
+        later(LIFE + 1)
+        assert [Turn("busy", "drivers").take() for _ in range(3)] == [True, True, False]
+        with dead:  # Coming back late, it must not free its successor's turn.
+            pass
+        assert not Turn("busy", "drivers").take()
