@@ -22,6 +22,7 @@ from chalicelib.template.problems import TemplateError
 
 KINDS = ("unchanged", "updated", "replaced", "added", "deleted")
 ROUNDS = 3
+RANDOM = "OS::Heat::RandomString"
 NO_ID = "None"  # Heat's id for a stack that does not exist.
 
 
@@ -98,12 +99,17 @@ def _warnings(given: Submission, report: Report) -> list[str]:
 def _listing(tree: Tree, stored: Tree, found: list[Change], *, nested: bool) -> dict[str, Any]:
     listed: dict[str, list[Any]] = {kind: [] for kind in KINDS}
     planned: dict[str, dict[str, Resource]] = {}
-    for change in found:
+    # Plans end up in logs and reviews, and most generated strings are passwords.
+    generated = [text for each in stored.versions.values() if each.impl == RANDOM and (text := each.data.get("value"))]
+    for order, change in enumerate(found):
         stack = change.stack
         if nested or not stack.parent:
             if stack.id not in planned:
                 planned[stack.id] = formats.resources_of(tree, stack) if stack.id in tree.stacks else {}
-            listed[change.kind].append(_change(tree, stored, change, planned[stack.id].get(change.version.name)))
+            entry = _change(tree, stored, change, planned[stack.id].get(change.version.name))
+            for each in entry["changes"] if generated else ():
+                each |= {side: masking.hide(each[side], generated) for side in ("before", "after")}
+            listed[change.kind].append(entry | {"order": order})
     return {"resource_changes": listed}
 
 

@@ -58,7 +58,7 @@ def is_template(text: str) -> bool:
 
 def mask(tree: Tree, stack: Stack, value: Any) -> Any:
     hidden = secrets(tree, stack)
-    return _mask(value, hidden) if hidden else value
+    return hide(value, hidden) if hidden else value
 
 
 def reason(tree: Tree, stack: Stack, text: str) -> str:
@@ -68,11 +68,11 @@ def reason(tree: Tree, stack: Stack, text: str) -> str:
     return redact_starts(text if len(text) <= MAX_REASON else f"{text[:MAX_REASON]} [shortened]", hidden)
 
 
-def _mask(value: Any, hidden: list[str]) -> Any:
+def hide(value: Any, hidden: list[str]) -> Any:
     if isinstance(value, str):
         return redact(value, hidden)
     if isinstance(value, dict):
-        return {key: _mask(held, hidden) for key, held in value.items()}
+        return {key: hide(held, hidden) for key, held in value.items()}
     if isinstance(value, list | tuple):
-        return [_mask(held, hidden) for held in value]
+        return [hide(held, hidden) for held in value]
     return MASK if isinstance(value, int | float) and str(value) in hidden else value
