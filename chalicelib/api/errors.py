@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 import traceback
 
 from chalicelib.api.http import ApiError, Request
@@ -12,13 +13,15 @@ from chalicelib.store.items import NewerFormat
 from chalicelib.template.problems import Problem, TemplateError, dotted
 
 MAX_PROBLEMS = 50
+# A long name must not crowd out what is wrong with it.
+_LONG_WORD = re.compile(r"(?<!\S)(\S{600})\S+")
 
 
 def explain(error: Exception, request: Request) -> ApiError:
     if isinstance(error, ApiError):
         return error
     if isinstance(error, TemplateError):
-        lines = [_line(problem)[:2000] for problem in error.problems[:MAX_PROBLEMS]]
+        lines = [_LONG_WORD.sub(r"\1...", _line(problem))[:2000] for problem in error.problems[:MAX_PROBLEMS]]
         if more := len(error.problems) - len(lines):
             lines.append(f"There are {more} more problems.")
         kind = error.problems[0].kind

@@ -55,15 +55,15 @@ def from_json(text: str) -> Any:
     try:
         return plain(json.loads(text))
     except RecursionError:
-        raise _too_deep() from None
+        raise too_deep() from None
 
 
 def check_depth(depth: int) -> None:
     if depth >= MAX_DEPTH:
-        raise _too_deep()
+        raise too_deep()
 
 
-def _too_deep() -> TooLarge:
+def too_deep() -> TooLarge:
     return TooLarge(f"The data is nested more deeply than the limit of {MAX_DEPTH} levels.")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import yaml
 
-from chalicelib.template.plain import NotPlain, TooLarge, plain
+from chalicelib.template.plain import NotPlain, TooLarge, plain, too_deep
 from chalicelib.template.problems import Path, Problem, TemplateError
 from chalicelib.template.yaml_builder import Position, YamlBuilder
 
@@ -112,6 +112,8 @@ def _read_yaml(text: str, name: str | None) -> Document:
         # Not str(error): that quotes the line, which may hold a secret.
         mark = error.problem_mark or error.context_mark
         at = (mark.line + 1, mark.column + 1) if mark else builder.at
+        if "nesting depth" in (error.problem or ""):  # The scanner reads ahead, and may meet its own limit before ours.
+            raise _unreadable(too_deep(), name, at) from None
         cause = ", ".join(filter(None, (error.context, error.problem)))
         raise _unreadable(f"{cause}.", name, at, _syntax_hint(text, at[0])) from None
     except (yaml.YAMLError, ValueError):

@@ -21,6 +21,7 @@ CFN_SPELLING = {key: key.title().replace("_", "") for key in _RESOURCE_KEYS + _O
 _PSEUDO_PARAMETERS = ("OS::stack_id", "OS::stack_name", "OS::project_id")
 _NEWTON_KEYS = ("conditions", "condition", "external_id")
 _MAX_NAME_LENGTH = 255
+_MAX_TYPE_LENGTH = 4096  # It may be a URL or a path, and every event repeats it.
 
 
 @dataclass(frozen=True)
@@ -170,6 +171,8 @@ class Sections:
             self._report(path, f'Resource name may not contain "/", and has 1 to {_MAX_NAME_LENGTH} characters.')
         if body["type"] in (None, ""):
             self._report((*path, self._spell("type")), "Each Resource must contain a Type key, with a value.")
+        elif isinstance(body["type"], str) and len(body["type"]) > _MAX_TYPE_LENGTH:
+            self._report((*path, self._spell("type")), f"A type has at most {_MAX_TYPE_LENGTH} characters.")
         depends_on = field("depends_on", (list, str), "list or string", data=True)
         depends_on = [depends_on] if isinstance(depends_on, str) else depends_on or []
         if not all(isinstance(each, str) for each in depends_on):
