@@ -119,6 +119,8 @@ class Api:
             if reply.ok:
                 return content, reply.headers.get("ETag", "")
             message = content["error"]["message"]
+            if message == "The resource could not be found.":  # No such route.
+                message = f"{self.root} has nothing at /v1/PROJECT{path}. Check the service's address."
         except (ValueError, KeyError, TypeError):
             message = f"{self.root} answered {reply.status_code} {reply.reason}, and not as Heat's API does."
         raise ApiError(message, reply.status_code)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 import click
@@ -63,8 +64,8 @@ def _members(found: Json) -> dict[str | None, list[Json]]:
 
 
 def _entities(text: str) -> str:
-    # A colon is escaped too: Mermaid cuts the last semicolon from a line in which "style" comes before one.
-    return "".join(each if each.isalnum() or each in " .-/" else f"#{ord(each)};" for each in printable(text))
+    # A single colon is escaped too, because Mermaid draws "fa:fa-car" as an icon.
+    return re.sub(r"(::)|[^\w ./-]", lambda found: found[1] or f"#{ord(found[0])};", printable(text))
 
 
 def mermaid(found: Json) -> Iterator[str]:

@@ -92,10 +92,13 @@ def failure_lines(failures: list[Json]) -> Iterator[Text]:
         yield line((f"  {len(failures) - MAX_CAUSES} more failed. --json lists them all.", "dim"))
 
 
-def output_lines(outputs: Json, errors: dict[str, str], indent: str = "") -> list[Text]:
+def output_lines(outputs: Json, errors: dict[str, str], indent: str = "", *, fold: bool = True) -> list[Text]:
+    """Text of many lines is often a private key, so it is folded unless it was asked for."""
     rows = []
     for name, value in sorted(outputs.items()):
         text, style = (f"error: {errors[name]}", "red") if name in errors else (compact(value), "")
+        if fold and name not in errors and (count := len(text.splitlines())) > 3:
+            text, style = f"({count} lines, which latent outputs shows)", "dim italic"
         for index, part in enumerate(text.splitlines() or [""]):
             rows.append([("" if index else name, "cyan"), (part, style)])
     return terminal.columns(rows, indent)

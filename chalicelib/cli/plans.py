@@ -151,8 +151,7 @@ def _arrange(listed: dict[str, list[Json]]) -> tuple[list[Json], int]:
     entries = [
         {"change": kind, "type": each["resource_type"], "physical_id": each["physical_resource_id"] or None}
         | {key: each[key] for key in _FIELDS}
-        for kind in KINDS
-        for each in listed[kind]
+        for kind, each in sorted(((k, each) for k in KINDS for each in listed[k]), key=lambda pair: pair[1]["order"])
     ]
     # An update visits every nested stack. One whose members all stay as they are is no change.
     real = [each for each in entries if not (each["nested"] and each["change"] == "updated" and not each["changes"])]

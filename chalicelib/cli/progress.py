@@ -57,7 +57,6 @@ class _Tree:
         shown = self._fitting(200 if self.over else max(console.height - 4, 3))
         lines = columns([_cells(row, now, self.over) for row in shown], "  ")
         for row, text in zip(shown, lines, strict=True):
-            # Heat's reason for a step that has nothing to tell.
             if row.busy and row.reason not in ("", "state changed") and not row.replaced:
                 text.append_text(line("  ", (row.reason, "dim italic")))
         if hidden := len(rows) - len(shown):

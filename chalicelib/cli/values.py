@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ UNKNOWN = "(not yet known)"
 MASK = "******"
 WIDTH = 72
 MAX_LINES = 12
+_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def brief(value: Any) -> str:
@@ -87,6 +89,8 @@ def _differences(name: str, before: Any, after: Any) -> Iterator[Text]:
             yield from _differences(f"{name}[{index}]", *pair)
     elif isinstance(before, list) and isinstance(after, list):
         yield from _line_by_line(name, [*map(brief, before)], [*map(brief, after)], context=0)
+    elif after == UNKNOWN and _ID.fullmatch(str(before)):
+        yield line(f"{name}: ", (f"{before[:8]}…", "red"), " → ") + _styled(UNKNOWN, "")
     elif after == UNKNOWN and _is_long_text(before):
         yield line(f"{name}: ", (f"({len(before.splitlines())} lines)", "red"), " → ") + _styled(UNKNOWN, "")
     elif (_is_long_text(before) or _is_long_text(after)) and all(isinstance(x, str | None) for x in (before, after)):
@@ -110,6 +114,8 @@ def _arrow(name: str, before: Any, after: Any) -> Text:
 def _line_by_line(name: str, before: list[str], after: list[str], context: int) -> Iterator[Text]:
     yield line(f"{name}:")
     for index, each in enumerate(list(difflib.unified_diff(before, after, n=context, lineterm=""))[2:]):
+        if each == " ":
+            continue
         if not each.startswith("@@"):
             yield _styled(f"  {each[0]} {each[1:]}".rstrip(), {"-": "red", "+": "green"}.get(each[0], "dim"))
         elif index and context:

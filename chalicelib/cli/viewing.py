@@ -87,7 +87,7 @@ def _stack_lines(shown: Json) -> Iterator[Text]:
     status = shown["stack_status"]
     yield line((shown["stack_name"], "bold cyan"), "  ", (status, f"bold {status_style(status)}"))
     facts = {
-        "description": " ".join((shown["description"] or "").split()),
+        "description": " ".join((shown["description"] or "").split()).removesuffix("No description"),
         "reason": ""
         if status.endswith("COMPLETE") and "success" in shown["stack_status_reason"]
         else shown["stack_status_reason"],
@@ -109,7 +109,7 @@ def _stack_lines(shown: Json) -> Iterator[Text]:
     ]
     ended = result(shown, ok=True)
     sections = {
-        "Parameters": output_lines(parameters, {}, "  "),
+        "Parameters": output_lines(parameters, {}, "  ", fold=False),
         "Resources": columns(resources, "  "),
         "Outputs": output_lines(ended["outputs"], ended["output_errors"], "  "),
         "Failures": list(failure_lines(shown["failures"]))[1:],
@@ -131,7 +131,7 @@ def outputs(name: str, key: str | None, as_json: bool, url: str | None, os_cloud
     ended = result(connect(url, os_cloud).get(name).show(outputs=True), ok=True)
     values, errors, console = ended["outputs"], ended["output_errors"], terminal.console()
     if key is None:
-        terminal.emit(values) if as_json else terminal.say(console, output_lines(values, errors))
+        terminal.emit(values) if as_json else terminal.say(console, output_lines(values, errors, fold=False))
         if errors:
             raise ApiError("\n".join(f"The output {name} failed: {error}" for name, error in errors.items()))
     elif key not in values:

@@ -73,6 +73,7 @@ def test_the_life_of_a_stack(cli, heat, write, site, name):
     assert re.search(r"± secret .* replaced because of length\n +length: 10 → 12  forces replacement\n", shown)
     assert re.search(r"- two\n +\+ 2\n", shown) and "follows secret" in shown
     assert "parameter password: ****** → ******" in shown
+    assert shown.index("± secret") < shown.index("~ copy") and secret not in shown
     assert not re.search("hunter2|swordfish", shown + made)
 
     ended = cli(f"apply {name} --existing -P length=12 --yes --json").json

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import stat
 import types
 import uuid
@@ -11,6 +12,7 @@ import pytest
 from heatclient.common import template_utils
 
 from chalicelib.cli.client import service_root
+from chalicelib.resources.nova.keypair import generate
 from tests.support.heat import Heat, Stack
 from tests.support.waiting import until
 
@@ -19,6 +21,7 @@ PARAMETERS = {
     "image": os.environ.get("IMAGE", "cirros"),
     "flavor": os.environ.get("FLAVOR", "m1.tiny"),
     "external_network": os.environ.get("EXTERNAL_NETWORK", "public"),
+    "public_key": generate("ssh", "move")[0],
     "password": "hidden-in-both",
 }
 SMALL = {"heat_template_version": "2021-04-16", "resources": {"net": {"type": "OS::Neutron::Net"}}}
@@ -105,7 +108,7 @@ def test_a_stack_with_a_server_goes_to_latent_and_back(cli, heat, real, name):
 
     heat.update(here, template, **request)
     assert_untouched(heat, here)
-    values = " ".join(f"-P {key}={value}" for key, value in PARAMETERS.items())
+    values = " ".join(f"-P {key}={shlex.quote(value)}" for key, value in PARAMETERS.items())
     counts = cli(f"apply {name} -t {TEMPLATE} {values} --yes --json").json["plan"]["counts"]
     assert (counts["added"], counts["replaced"], counts["deleted"]) == (0, 0, 0)
     assert_untouched(heat, here)

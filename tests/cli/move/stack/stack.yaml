@@ -4,6 +4,7 @@ parameters:
   image: {type: string}
   flavor: {type: string}
   external_network: {type: string}
+  public_key: {type: string}
   password: {type: string, hidden: true}
   release: {type: string, default: "1"}
 
@@ -46,7 +47,7 @@ resources:
     type: OS::Nova::KeyPair
     properties:
       name: {get_param: OS::stack_name}
-      save_private_key: true
+      public_key: {get_param: public_key}
   greeting:
     type: OS::Heat::Value
     properties:
@@ -86,7 +87,6 @@ resources:
 outputs:
   token: {value: {get_attr: [token, value]}}
   greeting: {value: {get_attr: [greeting, value]}}
-  private_key: {value: {get_attr: [key, private_key]}}
   address: {value: {get_attr: [address, floating_ip_address]}}
   volume: {value: {get_attr: [disk, volume]}}
   spares: {value: {get_attr: [spares, refs]}}
