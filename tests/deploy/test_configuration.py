@@ -14,7 +14,7 @@ from infra.deploy import CONFIG, FUNCTIONS, Stage
 from tests.support import policies
 from tests.support.server import ROOT
 
-MANUAL = "".join((ROOT / "docs" / name).read_text() for name in ("deploy.md", "limits.md"))
+MANUAL = "".join((ROOT / "docs" / name).read_text() for name in ("deploy.md", "limits.md", "guests.md"))
 
 
 def test_requirements_txt_is_pyprojects_list_without_the_command_line():

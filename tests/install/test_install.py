@@ -19,7 +19,7 @@ class Installation:
         self.env = {name: value for name, value in without_login().items() if not name.startswith(("PYTHON", "AWS_"))}
         self.env["PATH"] = f"{folder}/venv/bin{os.pathsep}{self.env['PATH']}"
         self.run(sys.executable, "-m", "venv", "venv")
-        self.run("pip", "install", "--quiet", requirement)
+        self.run("pip", "install", "--quiet", "--no-compile", requirement)
 
     def run(self, *command, status=0):
         done = subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True)

@@ -197,6 +197,16 @@ def test_a_stack_outlives_its_creators_token(heat, keystone):
     ]
 
 
+def test_an_abandoned_stack_leaves_no_credential(keystone):
+    owner = keystone.user()
+    stack = owner.create(SIMPLE)
+    group = owner.ids(stack)["group"]
+    assert owner.request("DELETE", f"{stack.path}/abandon").ok
+    owner.wait(stack, "DELETE_COMPLETE")
+    owner.cloud.network.delete_security_group(group, ignore_missing=False)
+    assert keystone.delegated(owner) == []
+
+
 def test_an_action_borrows_no_role(keystone):
     chief, member = keystone.user("admin"), keystone.user()
     stack = member.create(SIMPLE)
