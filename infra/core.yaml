@@ -353,7 +353,7 @@ Resources:
                 Action: [dynamodb:Query]
                 Resource: *index
               - Effect: Allow
-                Action: [s3:GetObject, s3:PutObject]
+                Action: [s3:GetObject]
                 Resource: *blobs
               - Effect: Allow
                 Action: [kms:Decrypt]
