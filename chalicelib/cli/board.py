@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from urllib.parse import quote
 
 from chalicelib.cli.client import ApiError, Json, Stack, linked_id
-from chalicelib.cli.plans import in_tree_order
+from chalicelib.cli.plans import Plan, in_tree_order
 
 Path = tuple[str, ...]
 
 DEPLOYMENT_FAILED = "Deployment to server failed"
+_STOPPED = re.compile(r"([A-Z]{5}|restart) (aborted|cancelled)( \(.*\))?$|: cancelled$")
 
 
 @dataclass
@@ -44,16 +46,17 @@ def _moment(event: Json) -> float:
 
 
 class Board:
-    """`expected` are a plan's resources. Without them, those that have yet to be created are expected."""
+    """It has rows in advance for what a plan names, or else for what has yet to be created."""
 
-    def __init__(self, stack: Stack, expected: Iterable[Json] | None = None) -> None:
+    def __init__(self, stack: Stack, plan: Plan | None = None) -> None:
         self.stack = stack
-        self.rows = {tuple(each["path"]): Row(tuple(each["path"]), each["type"]) for each in expected or ()}
+        expected = plan.resources if plan else []
+        self.rows = {tuple(each["path"]): Row(tuple(each["path"]), each["type"]) for each in expected}
         self.action = ""
         self.began: float | None = None
         self.ended: float | None = None
         self.failures: list[Json] = []
-        self._planned = expected is not None
+        self._plan = plan
         self._owners: dict[str, tuple[str, str]] = {}  # For a nested stack's id, its parent's id and its name there.
         self._types: dict[Path, str] = {}
 
@@ -64,7 +67,7 @@ class Board:
             self._types[path] = each["resource_type"]
             if each["nested_id"]:
                 self._owners[each["nested_id"]] = (each["stack_id"], each["resource_name"])
-            if not self._planned and each["resource_status"] == "INIT_COMPLETE":
+            if not self._plan and each["resource_status"] == "INIT_COMPLETE":
                 self.rows.setdefault(path, Row(path, each["resource_type"]))
 
     def begin_with(self, start: Json | None) -> None:
@@ -83,10 +86,11 @@ class Board:
                 self.survey()
         for event in events:
             home = linked_id(event, "stack")
-            if event["physical_resource_id"] != home:
+            if event["physical_resource_id"] == home:
+                if home == self.stack.id:
+                    self._of_root(event)
+            elif not (self._plan and self._path(event) in self._plan.idle) or "FAILED" in event["resource_status"]:
                 yield self._of_resource(event), event
-            elif home == self.stack.id:
-                self._of_root(event)
 
     def _home(self, stack_id: str) -> Path | None:
         if stack_id == self.stack.id:
@@ -128,7 +132,8 @@ class Board:
         return {"path": row.path, "type": row.type, "status": row.status, "reason": row.reason, "stderr": stderr}
 
     def ordered(self) -> list[Row]:
-        return [self.rows[each["path"]] for each in in_tree_order([{"path": path} for path in self.rows])]
+        paths = self.rows if self._plan else {**self._types, **self.rows}
+        return [self.rows[each["path"]] for each in in_tree_order([{"path": p} for p in paths if p in self.rows])]
 
     def elapsed(self) -> float:
         return (self.ended or time.time()) - self.began if self.began else 0
@@ -158,4 +163,4 @@ def root_causes(failures: list[Json]) -> list[Json]:
     """Without the stacks that failed because a member did, and what was only stopped because of those."""
     holders = {each["path"][:length] for each in failures for length in range(1, len(each["path"]))}
     leaves = [each for each in failures if each["path"] not in holders]
-    return [each for each in leaves if not each["reason"].endswith(("cancelled", "aborted"))]
+    return [each for each in leaves if not _STOPPED.search(each["reason"])]

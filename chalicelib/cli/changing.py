@@ -140,5 +140,5 @@ def _execute(
         if as_json:
             terminal.emit(outcome.result(stack.show(), ok=True) | {"plan": made.to_json()})
         return
-    ended = outcome.see_through(Board(stack, made.resources), console, made.action)
+    ended = outcome.see_through(Board(stack, made), console, made.action)
     outcome.conclude(ended, console, as_json, plan=made.to_json())

@@ -82,7 +82,8 @@ def failure_lines(failures: list[Json]) -> Iterator[Text]:
         yield line(
             "  ", ("/".join(each["path"]), "bold red"), "  ", (each["type"], "dim"), "  ", (each["status"], "red")
         )
-        yield from (line("    ", text) for text in each["reason"].splitlines())
+        reason = each["reason"].replace(f"resources.{each['path'][-1]}: ", "", 1)
+        yield from (line("    ", text) for text in reason.splitlines())
         if stderr := (each["stderr"] or "").rstrip().splitlines():
             cut = f", the last {MAX_STDERR} of {len(stderr)} lines" if len(stderr) > MAX_STDERR else ""
             yield line((f"    The guest's stderr{cut}:", "dim"))

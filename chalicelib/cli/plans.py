@@ -32,6 +32,7 @@ class Plan:
     status: str | None
     etag: str
     resources: list[Json]  # Those that change, and the nested stacks that hold them, in the tree's order.
+    idle: set[tuple[str, ...]]  # Nested stacks that an update visits, and leaves as they are.
     unchanged: int
     stack_changes: list[Json]
     warnings: list[str]
@@ -102,9 +103,18 @@ def make(api: Api, request: Request, stack: Stack | None) -> Plan:
         if request.method == "PUT" and request.body is not None:  # Without tags, a PUT would clear them.
             request = dataclasses.replace(request, body={"tags": shown["stack"]["tags"], **request.body})
         reply = _send(api, request, f"{stack.path}/preview", etag, show_nested=True)
-    resources, unchanged = _arrange(reply["resource_changes"])
+    resources, idle = _arrange(reply["resource_changes"])
+    unchanged = len(reply["resource_changes"]["unchanged"]) + len(idle)
     return Plan(
-        request, stack, status, etag, resources, unchanged, reply.get("stack_changes", []), reply.get("warnings", [])
+        request,
+        stack,
+        status,
+        etag,
+        resources,
+        idle,
+        unchanged,
+        reply.get("stack_changes", []),
+        reply.get("warnings", []),
     )
 
 
@@ -147,7 +157,7 @@ def _not_latent(api: Api) -> ApiError:
     return ApiError(f"{api.root} is not Latent, and cannot plan. Give Latent's address with --url or LATENT_URL.")
 
 
-def _arrange(listed: dict[str, list[Json]]) -> tuple[list[Json], int]:
+def _arrange(listed: dict[str, list[Json]]) -> tuple[list[Json], set[tuple[str, ...]]]:
     entries = [
         {"change": kind, "type": each["resource_type"], "physical_id": each["physical_resource_id"] or None}
         | {key: each[key] for key in _FIELDS}
@@ -157,7 +167,7 @@ def _arrange(listed: dict[str, list[Json]]) -> tuple[list[Json], int]:
     real = [each for each in entries if not (each["nested"] and each["change"] == "updated" and not each["changes"])]
     touched = {tuple(each["path"][:length]) for each in real for length in range(1, len(each["path"]) + 1)}
     kept = [each for each in entries if tuple(each["path"]) in touched]
-    return in_tree_order(kept), len(listed["unchanged"]) + len(entries) - len(kept)
+    return in_tree_order(kept), {tuple(each["path"]) for each in entries} - touched
 
 
 def in_tree_order(entries: list[Json]) -> list[Json]:

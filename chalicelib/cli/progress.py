@@ -38,6 +38,8 @@ def _cells(row: Row, now: float, over: bool) -> list[tuple[str, str]]:
     elif row.busy:
         sign, word = _FRAMES[int(now * 10) % len(_FRAMES)], doing
         word = "cleaning up" if row.replaced and action == "DELETE" else word
+        if over:  # Work in the cloud outlives a failed operation.
+            sign, word = "…", f"still {word}"
     else:
         sign, word = ("✗", f"{action.lower()} failed") if row.failed else ("✓", done)
     style = status_style(row.status) if row.status else "dim"

@@ -76,6 +76,7 @@ def test_the_life_of_a_stack(cli, heat, write, site, name):
     assert shown.index("± secret") < shown.index("~ copy") and secret not in shown
     assert not re.search("hunter2|swordfish", shown + made)
 
+    assert "app" not in cli(f"apply {name} --existing -P password=other --yes").stdout
     ended = cli(f"apply {name} --existing -P length=12 --yes --json").json
     assert (ended["stack_status"], len(ended["outputs"]["secret"])) == ("UPDATE_COMPLETE", 12)
     assert heat.show(stack)["tags"] == ["a", "b"]
@@ -128,7 +129,8 @@ def test_of_several_requests_with_one_tag_only_one_is_stored(heat):
 
 
 def test_a_rollback_ends_on_the_root_cause(cli, write, name):
-    write("t.yaml", {"resources": {"outer": {"type": "inner.yaml"}}})
+    write("t.yaml", {"resources": {"outer": {"type": "inner.yaml"}, "stopped": {"type": "slow.yaml"}}})
+    write("slow.yaml", {"resources": {"wait": {"type": "OS::Heat::Delay", "properties": {"min_wait": 60}}}})
     write("inner.yaml", {"resources": {"fine": value("a"), "bad": trial(fail=True) | {"depends_on": "fine"}}})
     ended = cli(f"apply {name} -t t.yaml --rollback --yes --json", 1).json
     assert ended["stack_status"] == "ROLLBACK_COMPLETE"
