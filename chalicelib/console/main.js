@@ -20,7 +20,7 @@ let view; // What the reader has set on this page, and is not worth a link.
 
 function start(notice) {
   poller?.stop();
-  [poller, route] = [];
+  poller = route = null;
   [login, bar] = session ? [null, new Bar(draw)] : [new Login(draw, notice), null];
   navigate();
 }

@@ -1,6 +1,6 @@
 // Who is logged in. The token lasts as long as the browser's tab, and no password is kept.
 
-import { send } from "./http.js";
+import { HttpError, send } from "./http.js";
 
 const KEY = "latent.session.1";
 
@@ -20,9 +20,10 @@ export function setSession(next, reason = "") {
 /** A GET below /v1/{project}. The console sends nothing else there. */
 export async function read(segments, query, reviver) {
   const used = session;
+  if (!used) throw new HttpError("You have logged out.");
   try {
-    const options = { query, reviver, headers: { "X-Auth-Token": used?.token } };
-    return (await send("GET", ["v1", used?.project.id, ...segments], options)).content;
+    const options = { query, reviver, headers: { "X-Auth-Token": used.token } };
+    return (await send("GET", ["v1", used.project.id, ...segments], options)).content;
   } catch (error) {
     if (error.status === 401 && session === used) setSession(null, "Your login has expired. Log in again to carry on.");
     throw error;

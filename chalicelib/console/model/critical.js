@@ -34,6 +34,8 @@ function awaited(tree, spans, span) {
   return lastToEnd(earlier.filter((each) => each.last < span.phase || (each.stack === span.stack && needed.has(each.name))));
 }
 
+/** Of those that ended in the same round, one that was merely aborted held nothing up. */
 function lastToEnd(spans) {
-  return spans.reduce((best, span) => (!best || span.last > best.last ? span : best), null);
+  const later = (a, b) => (a.end - b.end || Boolean(b.aborted) - Boolean(a.aborted) || a.last - b.last) > 0;
+  return spans.reduce((best, span) => (!best || later(span, best) ? span : best), null);
 }

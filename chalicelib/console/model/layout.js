@@ -74,7 +74,7 @@ function rank(needs) {
 function fold(columns, box) {
   let x = 0;
   for (const column of columns) {
-    const rows = Math.max(TALLEST, Math.ceil(column.length / 6));
+    const rows = Math.max(TALLEST, Math.ceil(column.length / 3));
     column.forEach((slot, index) => {
       slot.x = x + Math.floor(index / rows) * (box.width + box.gapY);
       slot.y = (index % rows) * (box.height + box.gapY);
@@ -94,6 +94,7 @@ function untangle(columns, box) {
     for (const column of columns.toReversed()) settle(column, (slot) => slot.right, box.gapY);
   }
   for (const column of columns) settle(column, (slot) => [...slot.left, ...slot.right], box.gapY);
+  settle(columns[0], (slot) => slot.right, box.gapY);
 }
 
 /** Puts each slot level with its neighbours. Slots that would overlap form a block, which goes to their mean. */

@@ -21,6 +21,7 @@ export function startOf(events, stackId) {
 /**
  * Null if the events hold no operation. Events of one round share a time, so besides `start` and `end` in seconds,
  * the operation and each span have `first` and `last`: places among `events`. What goes on has no `end` yet.
+ * A span is `aborted` if it failed only after its stack had.
  */
 export function lastOperation(tree, stackId) {
   const all = tree.eventsWithin(stackId);
@@ -40,17 +41,20 @@ function spansOf(events, limit) {
   const spans = [];
   const latest = new Map();
   const phases = new Map(); // Where each stack's own operation began: a rolling update has one for each batch.
+  const failures = new Map(); // Where each stack last failed.
   events.forEach((event, place) => {
     const [action, tone] = [actionOf(event.status), toneOf(event.status)];
     if (event.name === null) {
       if (tone === "busy") phases.set(event.stack, place);
+      if (tone === "failed") failures.set(event.stack, place);
       return;
     }
     const held = latest.get(keyOf(event));
     const [open, same] = [held?.last === Infinity, held?.action === action];
     const ending = { end: event.time, last: place };
     if (open && same) {
-      if (tone !== "busy") Object.assign(held, event, ending);
+      const aborted = tone === "failed" && failures.get(event.stack) > held.first;
+      if (tone !== "busy") Object.assign(held, event, ending, { aborted });
       return;
     }
     // A resource can fail before it begins. Anything else is a remark, such as a signal or a finding.

@@ -47,12 +47,14 @@ export class Bar {
   }
 
   async #switchTo(select) {
+    const before = session;
     try {
-      const next = await inProject(session, select.value);
+      const next = await inProject(before, select.value);
+      if (session !== before) return;
       history.pushState(null, "", HOME);
       setSession(next);
     } catch (error) {
-      select.value = session?.project.id;
+      select.value = before.project.id;
       this.notice = `Keystone gave no token for that project. ${error.message}`;
       this.redraw();
     }

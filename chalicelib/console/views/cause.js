@@ -17,6 +17,7 @@ export function causeCard({ tree, route, here, stack }) {
   if (rolledBack && !operation?.failure) return null;
   const { span, others } = operation?.failure ? rootCause(tree, here.id, operation) : { others: [] };
   const resource = span && tree.resourcesOf(span.stack).get(span.name);
+  const reason = span ? span.reason.replace(`resources.${span.name}: `, "") : operation?.failure?.reason;
   const named = (each) => {
     const path = tree.pathOf(each);
     const exists = tree.resourcesOf(each.stack).has(each.name);
@@ -26,7 +27,7 @@ export function causeCard({ tree, route, here, stack }) {
     "section",
     { class: "cause failed", "aria-label": "Root cause", "data-key": "cause" },
     h("h2", null, icon("failed"), "Root cause", span && named(span), resource && h("span", { class: "muted" }, resource.type)),
-    h("p", { class: "reason" }, span?.reason ?? operation?.failure?.reason ?? stack.stack_status_reason),
+    h("p", { class: "reason" }, reason ?? stack.stack_status_reason),
     // Once it has been rolled back or retried, its attributes are no longer those of the failure.
     resource?.status === span?.status && resource && guestOutput(tree.extra(resource.address)),
     others.length > 0 &&

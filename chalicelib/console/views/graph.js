@@ -7,7 +7,7 @@ import { toneOf } from "../model/status.js";
 import { link } from "../route.js";
 import { empty, filterBox, icon } from "./parts.js";
 
-const ROOMY = { width: 186, height: 54, gapX: 46, gapY: 20 };
+const ROOMY = { width: 192, height: 54, gapX: 45, gapY: 20 };
 const DENSE = { width: 132, height: 26, gapX: 40, gapY: 6 };
 const DENSE_FROM = 100; // Resources.
 const MARGIN = 28;
@@ -23,7 +23,7 @@ export function graphTab(context) {
   // The page's width, less its padding, the card's border and a scroll bar.
   const room = Math.min(innerWidth, 1480) - 2 * (32 + MARGIN) - 18;
   const { places, lines, width, height } = placed(resources, box, room);
-  const zoom = view.zoom ?? Math.max(0.7, Math.min(1, room / width));
+  const zoom = view.zoom ?? (box === DENSE ? 1 : Math.max(0.8, Math.min(1, room / width)));
   const found = new Set(resources.filter((each) => matches(view.filter, each.name, each.type, each.status, words(each.status))));
   const inReadingOrder = resources.toSorted((a, b) => (lines.length ? places.get(a.name).x - places.get(b.name).x : 0));
   const size = (scale) => `width: ${width * scale}px; height: ${height * scale}px`;
@@ -80,9 +80,10 @@ function toolbar(view, zoom, resources, found) {
 function stroke({ from, to, points }, box, resources, selected) {
   let d = `M${points[0].x + box.width} ${points[0].y}`;
   points.slice(1).forEach(({ x, y, name }, index) => {
-    const middle = (points[index].x + box.width + x) / 2;
-    d += `C${middle} ${points[index].y} ${middle} ${y} ${x} ${y}`;
-    d += name === null ? `h${box.width}` : "m-5-3.5l5 3.5l-5 3.5";
+    // It runs straight for the last few pixels, where the arrowhead is.
+    const middle = (points[index].x + box.width + x - 8) / 2;
+    d += `C${middle} ${points[index].y} ${middle} ${y} ${x - 8} ${y}`;
+    d += name === null ? `h${box.width + 8}` : "h7m-4-3.5l4 3.5l-4 3.5";
   });
   return h("path", { d, class: classes(toneOf(resources.get(to).status), [from, to].includes(selected) && "chosen") });
 }

@@ -1,6 +1,6 @@
 // Small pieces that several views use.
 
-import { classes, h } from "../dom.js";
+import { h } from "../dom.js";
 import { words } from "../format.js";
 import { toneOf } from "../model/status.js";
 
@@ -64,7 +64,7 @@ export const table = (name, headings, rows, attributes) =>
 export const facts = (name, pairs) =>
   h(
     "dl",
-    { class: classes("facts", name) },
+    { class: `facts ${name}` },
     pairs.map(([term, said]) => (said ? h("div", { "data-key": term }, h("dt", null, term), h("dd", null, said)) : null)),
   );
 

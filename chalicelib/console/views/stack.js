@@ -58,7 +58,7 @@ function heading({ tree, route, here, stack }) {
     h(
       "div",
       { class: "about" },
-      h("div", { class: "heading" }, h("h1", null, route.inside.at(-1) ?? route.name), badge(stack.stack_status, { role: "status" })),
+      h("div", { class: "heading" }, h("h1", null, route.inside.join(" / ") || route.name), badge(stack.stack_status, { role: "status" })),
       h("p", { class: "description" }, stack.description),
     ),
     facts("beside", [

@@ -40,7 +40,7 @@ export function timelineTab(context) {
       "div",
       { class: "timeline", "data-roving": true, "data-key": "timeline" },
       axis(total, scale),
-      shown.map(({ span, depth }) => row(context, span, depth, path.has(span), scale)),
+      shown.map(({ span, depth }) => row(context, span, { depth, critical: path.has(span), usual: actions[0] }, scale)),
     ),
     shown.length < all.length && moreButton(`Show more of the ${count(all.length - shown.length, "other")}`, view.more),
   ];
@@ -56,7 +56,7 @@ function axis(total, { percent }) {
   return h("div", { class: "axis", "aria-hidden": "true" }, h("div", { class: "track" }, marks));
 }
 
-function row({ tree, route, here }, span, depth, critical, { present, percent, start }) {
+function row({ tree, route, here }, span, { depth, critical, usual }, { present, percent, start }) {
   const seconds = (span.end ?? present) - span.start;
   const path = tree.pathOf(span);
   const own = span.stack === here.id;
@@ -80,7 +80,7 @@ function row({ tree, route, here }, span, depth, critical, { present, percent, s
       { class: "who", style: `--depth: ${depth}` },
       icon(toneOf(span.status)),
       h("span", { class: "name" }, depth ? span.name : path.slice(route.inside.length).join(" / ")),
-      h("small", null, span.action.toLowerCase()),
+      span.action !== usual && h("small", null, span.action.toLowerCase()),
     ),
     h("span", { class: "track" }, h("span", { class: "length", style: `left: ${percent(span.start - start)}; width: ${percent(seconds)}` })),
     h("span", { class: "took" }, duration(seconds)),
