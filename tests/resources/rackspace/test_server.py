@@ -64,7 +64,9 @@ class Drive:
         return outcome
 
     def to(self, *statuses, **more):
-        return until(lambda: (outcome := self.step(**more)).status in statuses and outcome)
+        seen = []
+        until(lambda: seen.append(self.step(**more)) or seen[-1].status in statuses, 240, lambda: seen[-1])
+        return seen[-1]
 
     def finish(self, **more):
         return self.to("done", "failed", **more)
