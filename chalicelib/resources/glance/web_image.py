@@ -96,12 +96,15 @@ class WebImage(RestType):
             # A failed import puts the image back in the queue.
             if ctx.state.get("importing") or found.get("os_glance_failed_import"):
                 raise Failed(f"Glance could not import the image: {self._why(ctx)}", "ResourceInError")
-            method = {"name": "web-download", "uri": ctx.props["location"]}
-            self.call(ctx, "POST", f"{self.item(ctx)}/import", {"method": method})
+            self.begin_import(ctx)
             ctx.state["importing"] = True
         if self.is_busy(found):
             return Pending(self.poll)
         return self._configure(ctx, found, {"protected": ctx.props["protected"]})
+
+    def begin_import(self, ctx: Context) -> None:
+        method = {"name": "web-download", "uri": ctx.props["location"]}
+        self.call(ctx, "POST", f"{self.item(ctx)}/import", {"method": method})
 
     def update(self, ctx: Context) -> Result:
         found = self.fetch(ctx)

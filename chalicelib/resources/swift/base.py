@@ -34,10 +34,15 @@ def header_complaints(path: Path, key: object, value: object) -> Iterator[tuple[
 
 def send(ctx: Context, method: str, path: str, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:
     """An empty header removes its setting."""
-    headers = {key.lower(): "" for key in old} | {key.lower(): as_header(value) for key, value in new.items()}
+    headers = dict.fromkeys(map(header_name, old), "") | {header_name(k): as_header(v) for k, v in new.items()}
     # Swift speaks UTF-8, and Python's HTTP client Latin-1.
     encoded = {key: value.encode().decode("latin-1") for key, value in headers.items()}
     ctx.cloud.request(API, method, path, headers=encoded)
+
+
+def header_name(key: str) -> str:
+    """Many web servers drop a header whose name has an underscore, and say nothing."""
+    return key.lower().replace("_", "-")
 
 
 def as_header(value: Any) -> str:

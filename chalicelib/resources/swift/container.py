@@ -9,7 +9,16 @@ from typing import Any
 from chalicelib.cloud.client import segment
 from chalicelib.resources.context import Context
 from chalicelib.resources.schema import Attribute, Props, boolean, map_of, string
-from chalicelib.resources.swift.base import ADDRESSES, SwiftType, account, as_header, head, header_complaints, send
+from chalicelib.resources.swift.base import (
+    ADDRESSES,
+    SwiftType,
+    account,
+    as_header,
+    head,
+    header_complaints,
+    header_name,
+    send,
+)
 from chalicelib.template.problems import Path
 
 ACLS = ("X-Container-Read", "X-Container-Write")
@@ -34,7 +43,9 @@ class Container(SwiftType):
         "name": string("Its name. By default, one is made from the stack's and the resource's.", pattern="[^/]*"),
         "X-Container-Read": string("Who may read, as a Swift ACL such as `.r:*`.", update=True),
         "X-Container-Write": string("Who may write, as a Swift ACL.", update=True),
-        CONTAINER_META: map_of("The container's metadata.", default={}, update=True),
+        CONTAINER_META: map_of(
+            "The container's metadata. An underscore in a key becomes a dash.", default={}, update=True
+        ),
         ACCOUNT_META: map_of("Metadata for the whole account. It stays after a delete.", default={}, update=True),
         "PurgeOnDelete": boolean(
             "Whether a delete removes the objects too. If not, it fails while there are any.",
@@ -78,7 +89,6 @@ class Container(SwiftType):
         for name in (CONTAINER_META, ACCOUNT_META):
             seen[name] = {}
             for key, wanted in ctx.props[name].items():
-                header = f"{name}-{key}".lower()
-                held = actual.get(header) or actual.get(header.replace("_", "-"), "")
+                held = actual.get(header_name(f"{name}-{key}"), "")
                 seen[name][key] = wanted if held == as_header(wanted) else held
         return seen

@@ -1,20 +1,20 @@
 """Swift, Glance and Zaqar."""
 
+import os
 from urllib.parse import parse_qs
 
+import pytest
 import requests
 
 from tests.resources.harness import Case, Need, unique
 
-PUBLIC = Need("OS::Swift::Container", {"X-Container-Read": ".r:*", "PurgeOnDelete": True})
 QUEUE = Need("OS::Zaqar::Queue")
 
 
-def served_image(bench):
-    """From the cloud's own Swift, which its Glance can reach."""
-    container = bench.need(PUBLIC)
-    bench.cloud.request("object_store", "PUT", f"/{container.id}/disk", data=bytes(4096))
-    return f"{container.attribute('WebsiteURL')}/disk"
+def image_url(_):
+    if "LATENT_TEST_IMAGE_URL" not in os.environ:
+        pytest.skip("It needs a small raw image that Glance may download: set LATENT_TEST_IMAGE_URL")
+    return os.environ["LATENT_TEST_IMAGE_URL"]
 
 
 def only_these_members(image):
@@ -58,11 +58,11 @@ CASES = [
     ),
     Case(
         "OS::Glance::WebImage",
-        {"location": served_image, "disk_format": "raw", "container_format": "bare", "tags": ["a"], "os_distro": "arch"}
+        {"location": image_url, "disk_format": "raw", "container_format": "bare", "tags": ["a"], "os_distro": "arch"}
         | {"visibility": "shared", "members": ["a" * 32], "extra_properties": {"hw_disk_bus": "scsi", "a/b": 1}},
         update={"tags": None, "os_distro": None, "os_version": "9", "active": False}
         | {"members": ["b" * 32], "extra_properties": {"hw_disk_bus": "virtio"}},
-        expect={("show", "status"): "active", ("show", "size"): 4096, ("show", "a/b"): "1"},
+        expect={("show", "status"): "active", ("show", "a/b"): "1"},
         expect_updated={
             ("show", "status"): "deactivated",
             ("show", "tags"): [],

@@ -1,0 +1,42 @@
+"""Whole stacks of the types that the simulated cloud lacks, on the credential that a stack really gets."""
+
+import pytest
+
+pytestmark = pytest.mark.real
+
+
+def template(event_type, readers):
+    resources = {
+        "secret": ("OS::Barbican::Secret", {"payload": "sesame"}),
+        "box": ("OS::Barbican::GenericContainer", {"secrets": [{"name": "a", "ref": {"get_resource": "secret"}}]}),
+        "files": ("OS::Swift::Container", {"X-Container-Read": readers}),
+        "bucket": ("AWS::S3::Bucket", {}),
+        "queue": ("OS::Zaqar::Queue", {}),
+        "signed": ("OS::Zaqar::SignedQueueURL", {"queue": {"get_resource": "queue"}}),
+        "alarm": ("OS::Aodh::EventAlarm", {"event_type": event_type, "alarm_queues": [{"get_resource": "queue"}]}),
+    }
+    outputs = {
+        "payload": ["secret", "decrypted_payload"],
+        "held": ["box", "secret_refs", "a"],
+        "readers": ["files", "HeadContainer", "x-container-read"],
+        "event_type": ["alarm", "show", "event_rule", "event_type"],
+        "methods": ["signed", "methods"],
+    }
+    return {
+        "heat_template_version": "2018-08-31",
+        "resources": {name: {"type": type, "properties": props} for name, (type, props) in resources.items()},
+        "outputs": {name: {"value": {"get_attr": path}} for name, path in outputs.items()},
+    }
+
+
+def test_create_update_in_place_and_delete(heat):
+    stack = heat.create(template("a.*", ".r:*"))
+    ids = heat.ids(stack)
+    expected = {"payload": "sesame", "held": ids["secret"], "readers": ".r:*", "event_type": "a.*", "methods": ["GET"]}
+    assert heat.outputs(stack) == expected
+    heat.update(stack, template("b.*", "a:b"))
+    assert heat.ids(stack) == ids
+    assert heat.outputs(stack) == expected | {"readers": "a:b", "event_type": "b.*"}
+    for action in ("suspend", "resume", "check"):
+        heat.action(stack, action)
+    heat.delete(stack)
