@@ -139,7 +139,8 @@ def set_timer(run: Round, key: str, at: float | None) -> None:
         facts.timers[key] = at
     elif facts.timers.pop(key, None) is None:
         return
-    run.touch(facts)
+    run.retimed = True
+    run.progress += 1
 
 
 def _carry_on(run: Round, version: Version, step: Step, outcome: Outcome) -> None:

@@ -256,6 +256,8 @@ def _report(run: Round, stack: Stack, version: Version, target: Target, decision
         return
     if decision.kind != "unchanged":
         (report.altered if decision.kind == "updated" else report.unmade).add(version.id)
+    if version.id in report.unmade and isinstance(name := version.props.get("name"), str):
+        report.coming.add(name)
     changed = sorted(decision.changed) if decision.version else []
     pairs = (
         masking.mask(run.tree, stack, [[decision.old[name], target.props[name]] for name in changed]) if changed else []

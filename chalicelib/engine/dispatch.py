@@ -62,6 +62,18 @@ def notify_sinks(run: Round) -> None:
         _add(run, "", [Task(run.new_id(), "sink", given=given)])
 
 
+def store_timers(run: Round) -> None:
+    """Once a round, as they may be thousands. If this commit is lost, a poll merely comes early or late."""
+    tree = run.tree
+    # Such a loss may also leave the timers of work that has ended. A look-up's key has bars in it.
+    ended = [key for key in tree.facts.timers.keys() - {REVOKE, *tree.active, *tree.batches} if "|" not in key]
+    for key in ended:
+        del tree.facts.timers[key]
+    if ended or run.retimed:
+        run.make_room(1)
+        run.touch(tree.facts)
+
+
 def offers(run: Round) -> list[str]:
     """New batches, and any whose result has not come. `act` claims a batch once, however often it is offered."""
     return [each for each in run.tree.batches if run.tree.facts.timers.get(each, 0) <= run.now]

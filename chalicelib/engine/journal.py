@@ -55,7 +55,10 @@ class Round:
         self.commits: list[Commit] = []
         self.commit = Commit()
         self.progress = 0  # Rises with every change.
+        # The nested operations moved along in this pass. Each ancestor would otherwise go through them again.
+        self.followed: set[tuple[str, int]] = set()
         self.retries = 0
+        self.retimed = False  # A timer has changed.
         self.found: list[Finding] = []
         self.scaled: list[Version] = []
         self.ended: list[tuple[str, str, float]] = []  # The action, status and seconds of operations on the root.

@@ -32,7 +32,8 @@ def move(run: Round, version: Version) -> None:
             _launch(run, version, step, child)
             continue
         assert child
-        if child.busy:
+        if child.busy and (child.id, child.run) not in run.followed:
+            run.followed.add((child.id, child.run))
             run.advance(run, child)
         if child.busy:
             return

@@ -50,6 +50,7 @@ def plan(
     except RoundFull:
         more = True
     dispatch.notify_sinks(run)
+    dispatch.store_timers(run)
     run.cut()
     wake_at = now if more else dispatch.wake_at(run)
     return Plan(run.commits, dispatch.offers(run), wake_at, run.retries, run.ended, run.found)
@@ -61,6 +62,7 @@ def settle(run: Round) -> None:
     while seen != run.progress:
         seen = run.progress
         run.errands.clear()
+        run.followed.clear()
         root = tree.root
         if root and root.busy and run.now >= root.deadline:
             stacks.advance(run, root)  # Before its steps time out one by one.

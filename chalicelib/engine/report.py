@@ -47,6 +47,7 @@ class Report:
     # Versions whose attributes cannot be known: those to be made, and those to be changed in place.
     unmade: set[str] = field(default_factory=set)
     altered: set[str] = field(default_factory=set)
+    coming: set[str] = field(default_factory=set)  # The names that those to be made will have in the cloud.
     faulty: set[tuple[str, str]] = field(default_factory=set)  # The stack and name of each resource with a problem.
 
     def undecided(self, tree: Tree, stack: Stack) -> None:

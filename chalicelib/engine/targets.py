@@ -89,7 +89,7 @@ def ask(run: Round, reader: Reader) -> bool:
 def look_up_at(reader: Reader, stack: Stack, path: Path, kind: str, value: str) -> Any:
     """An id, or UNKNOWN until the answer has come."""
     template = blueprints.template(reader.tree, stack)
-    if reader.report and any(each.props.get("name") == value for each in _to_be_made(reader)):
+    if reader.report and value in reader.report.coming:
         return UNKNOWN
     try:
         found = reader.look_up(stack, kind, value)
@@ -99,11 +99,6 @@ def look_up_at(reader: Reader, stack: Stack, path: Path, kind: str, value: str) 
         question = Question(stack.region, kind, value, template.problem(path, ""), stack.id)
         reader.report.questions.setdefault(lookup_key(stack.region, kind, value), question)
     return found
-
-
-def _to_be_made(reader: Reader) -> list[Version]:
-    assert reader.report
-    return [version for each in reader.report.unmade if (version := reader.tree.versions.get(each))]
 
 
 def _fill(run: Round, reader: Reader, stack: Stack, target: Target) -> None:
