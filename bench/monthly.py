@@ -6,7 +6,7 @@ import functools
 import json
 import re
 
-from bench import prices, workloads
+from bench import counts, prices, workloads
 from bench import rig as rigs
 from bench.client import Stack
 from bench.meter import Usage
@@ -19,6 +19,7 @@ from chalicelib.local.sim.guests.transport import send_to_loopback
 
 MONTH = 30 * 86_400
 POLL_SECONDS = 30  # os-collect-config's default.
+CHECK_SECONDS = 300
 REPEATS = 20
 
 
@@ -38,6 +39,18 @@ def guest_poll(rig: Rig) -> Usage:
     return min((rig.measure(poll) for _ in range(REPEATS)), key=price)
 
 
+def health_check(rig: Rig) -> Usage:
+    """One check of ten servers. A request starts it, where the schedule would."""
+    stack = Stack(rig.endpoint)
+    rig.perform(stack, counts.servers(10).first)
+
+    def check() -> None:
+        rig.endpoint.call("POST", f"{stack.url}/health")
+        rig.run()
+
+    return rig.measure(check)
+
+
 def schedule(rig: Rig, function: str) -> Usage:
     rig.meter.take()
     for _ in range(REPEATS):
@@ -48,7 +61,7 @@ def schedule(rig: Rig, function: str) -> Usage:
 
 def run() -> Report:
     with rigs.start() as rig:
-        poll = guest_poll(rig)
+        poll, check = guest_poll(rig), health_check(rig)
         minute = functools.reduce(Usage.__add__, (schedule(rig, each) for each in rigs.SCHEDULED))
     made = re.findall(r"Type: AWS::(\S+)", (ROOT / "infra/core.yaml").read_text())
     alarms = made.count("CloudWatch::Alarm")
@@ -60,6 +73,8 @@ def run() -> Report:
     }
     guest = f"**Each guest** that polls every {POLL_SECONDS} s: {_described(poll)}"
     rows = idle | {"**Idle, in all**": sum(idle.values()), guest: price(poll) * MONTH / POLL_SECONDS}
+    checked = f"`servers10` with a [health check](health.md) every {CHECK_SECONDS} s: {check.transitions} transitions"
+    rows[checked] = price(check) * MONTH / CHECK_SECONDS
     report = Report()
     report.table(("", "Dollars a month"), [(what, f"{dollars:.2f}") for what, dollars in rows.items()])
     return report
