@@ -13,7 +13,10 @@ def template(event_type, readers):
         "bucket": ("AWS::S3::Bucket", {}),
         "queue": ("OS::Zaqar::Queue", {}),
         "signed": ("OS::Zaqar::SignedQueueURL", {"queue": {"get_resource": "queue"}}),
-        "alarm": ("OS::Aodh::EventAlarm", {"event_type": event_type, "alarm_queues": [{"get_resource": "queue"}]}),
+        "alarm": (
+            "OS::Aodh::EventAlarm",
+            {"event_type": event_type, "alarm_actions": [{"get_attr": ["queue", "href"]}]},
+        ),
     }
     outputs = {
         "payload": ["secret", "decrypted_payload"],
@@ -40,3 +43,10 @@ def test_create_update_in_place_and_delete(heat):
     for action in ("suspend", "resume", "check"):
         heat.action(stack, action)
     heat.delete(stack)
+
+
+def test_an_alarm_that_needs_a_trust_is_made_or_says_why_not(heat):
+    alarm = {"type": "OS::Aodh::EventAlarm", "properties": {"alarm_queues": ["alerts"]}}
+    stack = heat.create({"heat_template_version": "2018-08-31", "resources": {"alarm": alarm}}, expect=None)
+    shown = heat.show(stack)
+    assert shown["stack_status"] == "CREATE_COMPLETE" or "Give a plain URL" in shown["stack_status_reason"]

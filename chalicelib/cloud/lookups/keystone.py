@@ -26,7 +26,7 @@ def _find(cloud: Cloud, kind: str, value: str, domain_id: str | None = None) -> 
 def _own(cloud: Cloud, kind: str, value: str, domain_id: str | None) -> str | None:
     """A plain member may list nothing, but the token names their own user, project, domain and roles."""
     login = cloud.access
-    known = {
+    known: dict[str, list[tuple[str | None, str | None, str | None]]] = {
         "user": [(login.user_id, login.username, login.user_domain_id)],
         "project": [(login.project_id, login.project_name, login.project_domain_id)],
         "domain": [(login.project_domain_id, login.project_domain_name, None)],

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 from urllib.parse import urlencode, urlsplit
 
+from chalicelib.cloud.errors import Unavailable
 from chalicelib.resources.context import Context
-from chalicelib.resources.contract import Done, Result
+from chalicelib.resources.contract import Done, Failed, Result
 from chalicelib.resources.markers import Body, Marker
 from chalicelib.resources.rest import RestType, agrees
 from chalicelib.resources.schema import Property, Props, boolean, integer, list_of, map_of, number, string
@@ -16,6 +17,10 @@ from chalicelib.template.problems import Path
 STATES = {"alarm": "it fires", "ok": "it clears", "insufficient_data": "it lacks data"}
 OPERATORS = ("le", "ge", "eq", "lt", "gt", "ne")
 _QUEUE = "trust+zaqar:"
+_NO_TRUST = (
+    "A queue or a trust+ action needs a trust, and Keystone will not make one from the stack's delegated credential. "
+    "Give a plain URL, such as a scaling policy's alarm_url."
+)
 
 COMPARISON = {
     "threshold": number("The value to compare with.", required=True, update=True),
@@ -108,6 +113,15 @@ class Alarm(RestType):
         # Without its state, an alarm that is firing would start again from "insufficient data".
         return self.create_body(ctx) | {"name": found["name"], "state": found["state"]}
 
+    def call(self, ctx: Context, method: str, path: str, body: Body | None = None) -> Body:
+        try:
+            return super().call(ctx, method, path, body)
+        except Unavailable as error:
+            # Aodh passes Keystone's refusal on as a 500, which would be retried for minutes.
+            if "trust+" in str(body) and "(HTTP 403)" in str(error):
+                raise Failed(f"{_NO_TRUST} {error}", "Forbidden") from None
+            raise
+
     def listing(self, ctx: Context, query: Mapping[str, Any]) -> Iterable[Body]:
         listed: list[Body] = ctx.cloud.get(self.api, self.path, params=query)
         return listed
@@ -125,8 +139,8 @@ class Alarm(RestType):
             elif name in ("description", "enabled", "repeat_actions", "severity"):
                 seen[name] = found[name] if wanted != "" else wanted
             elif name not in COMMON and self.properties[name].update and self.is_plain(name):
-                held = rule.get(self.rule_fields.get(name, name))
-                seen[name] = wanted if agrees(wanted, held) else held
+                value = rule.get(self.rule_fields.get(name, name))
+                seen[name] = wanted if agrees(wanted, value) else value
         return seen
 
     def is_plain(self, name: str) -> bool:
