@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
-from chalicelib.engine import actions, blueprints, cleanup, deciding, hooks, masking, nesting, sizes, targets
+from chalicelib.engine import actions, blueprints, cleanup, deciding, export, hooks, masking, nesting, sizes, targets
 from chalicelib.engine.deciding import Decision
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import COMPLETE, FAILED, Stack, Version
@@ -103,11 +103,7 @@ def _create(run: Round, stack: Stack, target: Target, decision: Decision) -> Non
         version.physical_id = str(target.definition.external_id)
         actions.begin(run, version, "CHECK", "adopt", stack.deadline)
     elif stack.action == "ADOPT":
-        exported = stack.given.get("resources", {}).get(version.name) or {}
-        if not (exported.get("resources") is not None if nested else exported.get("resource_id")):
-            raise Failed("Resource ID was not provided.", "Exception")
-        version.physical_id = None if nested else exported["resource_id"]
-        given = exported if nested else exported.get("resource_data")
+        given = export.take_over(stack, version, target.kind)
         actions.begin(run, version, "ADOPT", "nest" if nested else "adopt", stack.deadline, given=given)
     else:
         if target.kind.implements("prepare") and not run.report:
