@@ -212,6 +212,18 @@ def test_a_saved_export_is_adopted(cli, heat, write, name):
     assert "one service" in cli(f"import {name} --from {heat.server.url} --yes", 1).stderr
 
 
+def test_an_export_as_heat_writes_it_keeps_a_wait_conditions_data(cli, heat, write, name):
+    wait = ("WaitCondition", {"handle": ref("handle"), "timeout": 9})
+    template = hot({"said": {"get_attr": ["wait", "data"]}}, handle=("WaitConditionHandle", {}), wait=wait)
+    done = {"action": "CREATE", "status": "COMPLETE", "resource_id": None}
+    signals = {"1": {"status": "SUCCESS", "reason": "booted", "data": "up"}}
+    resources = {"handle": done | {"resource_id": "e3e56f1e", "metadata": signals}, "wait": done}
+    write("saved.json", json.dumps({"template": template, "resources": resources}))
+    assert cli(f"import {name} --file saved.json --yes --json").json["outputs"] == {"said": '{"1": "up"}'}
+    exported = heat.get(f"{found(heat, name).path}/export")["resources"]
+    assert exported["handle"]["metadata"] == signals and exported["wait"]["resource_id"]
+
+
 def test_clouds_yaml_and_completion(offline, heat, write, name):
     heat.create(hot(), name)
     auth = {key.removeprefix("OS_").lower(): held for key, held in heat.login.items()}

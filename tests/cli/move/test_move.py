@@ -26,7 +26,7 @@ PARAMETERS = {
 }
 SMALL = {"heat_template_version": "2021-04-16", "resources": {"net": {"type": "OS::Neutron::Net"}}}
 # These have no object in the cloud. Each service gives them ids of its own.
-NO_OBJECT = ("OS::Heat::Value", "OS::Heat::SoftwareConfig")
+NO_OBJECT = ("OS::Heat::Value", "OS::Heat::Delay", "OS::Heat::WaitCondition")
 
 
 class RealHeat(Heat):
@@ -137,6 +137,30 @@ def test_latent_can_change_and_delete_what_heat_made(cli, heat, real, name):
     assert heat.cloud.network.find_network(ids[None, "network"]) is None
     assert heat.cloud.block_storage.find_volume(ids["disk", "volume"]) is None
     assert heat.cloud.compute.find_keypair(name) is None
+
+
+def test_types_with_unusual_ids_go_there_and_back_and_there(cli, heat, real, name):
+    template = TEMPLATE.with_name("others.yaml").read_text()
+    parameters = {key: PARAMETERS[key] for key in ("image", "flavor", "external_network")}
+    stack = real.create(template, name, parameters=parameters, wait=False)
+    real.wait_resource(stack, "ready", "CREATE_IN_PROGRESS")
+    real.signal(stack, "callback", {"status": "SUCCESS", "data": "up"})
+    real.wait(stack, "CREATE_COMPLETE")
+    ids, outputs = objects(real, stack), real.outputs(stack)
+    assert "up" in outputs["said"]
+
+    for side, command in (
+        (heat, f"import {name} --from"),
+        (real, f"export {name} --to"),
+        (heat, f"import {name} --from"),
+    ):
+        cli(f"{command} {real.url} --yes")
+        stack = named(side, name)
+        assert (objects(side, stack), side.outputs(stack)) == (ids, outputs)
+        side.update(stack, template, parameters=parameters)
+        assert (objects(side, stack), side.outputs(stack)) == (ids, outputs)
+    cli(f"destroy {name} --yes")
+    assert heat.cloud.network.find_router(ids[None, "router"]) is None
 
 
 def test_a_failed_adoption_leaves_the_stack_with_heat(cli, heat, real, name):
