@@ -127,7 +127,7 @@ class Cloud:
         return urls[0] if urls else None
 
     def max_microversion(self, service: str) -> tuple[int, ...]:
-        data = _guarded(lambda: self._proxy(service).get_endpoint_data())
+        data = self.once(f"versions {service}", lambda: _guarded(lambda: self._proxy(service).get_endpoint_data()))
         return tuple(data.max_microversion or ())
 
     def _proxy(self, service: str) -> Any:
