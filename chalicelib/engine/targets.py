@@ -59,7 +59,7 @@ def identify(run: Round, stack: Stack, definition: ResourceDef, needs: Iterable[
     if mapped.name in absent.TYPES:
         problem = bound.template.problem(where, absent.refusal(mapped.name))
         raise TemplateError(replace(problem, kind="ResourceTypeUnavailable", late=True))
-    return Target(definition, mapped.name, "", requires)
+    return Target(definition, registry.get(mapped.name).renamed or mapped.name, "", requires)
 
 
 def resolve(run: Round, stack: Stack, target: Target, since: float) -> bool:
