@@ -112,6 +112,8 @@ class Board:
 
     def _of_resource(self, event: Json) -> Row:
         path, status, at = self._path(event), event["resource_status"], _moment(event)
+        if path not in self.rows and status == "CREATE_IN_PROGRESS":
+            self._rename_member(path)
         row = self.rows.setdefault(path, Row(path, event.get("resource_type") or self._types.get(path, "")))
         if status.startswith(("SIGNAL", "HEALTH", "INIT")):  # Remarks, which are no step of the operation.
             return row
@@ -123,6 +125,18 @@ class Board:
         if row.failed:
             self.failures.append(self._failure(row, event))
         return row
+
+    def _rename_member(self, path: Path) -> None:
+        """A scaling group's new member gets another name than the one made up for the plan."""
+        group = self.rows.get(path[:-1])
+        if not (self._plan and group and group.type.endswith(("AutoScalingGroup", "InstanceGroup"))):
+            return
+        added = (tuple(each["path"]) for each in self._plan.resources if each["change"] == "added")
+        old = next((p for p in added if p[:-1] == path[:-1] and p in self.rows and not self.rows[p].status), None)
+        for key in [key for key in self.rows if key[: len(path)] == old]:
+            row = self.rows.pop(key)
+            row.path = (*path, *key[len(path) :])
+            self.rows[row.path] = row
 
     def _failure(self, row: Row, event: Json) -> Json:
         """The guest's words are fetched at once, because a rollback deletes them."""

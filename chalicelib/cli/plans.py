@@ -132,8 +132,12 @@ def confirm_unchanged(api: Api, plan: Plan) -> None:
     if plan.stack is None:
         return
     fresh = make(api, plan.request, plan.stack)
-    before, now = ({(*each["path"], each["change"]) for each in which.resources} for which in (plan, fresh))
-    if fresh.etag != plan.etag or not now <= before:
+    # What is added is only counted, because a scaling group makes up new names each time.
+    before, now = (
+        {(*each["path"], each["change"]) for each in which.resources if each["change"] != "added"}
+        for which in (plan, fresh)
+    )
+    if fresh.etag != plan.etag or not now <= before or fresh.counts["added"] > plan.counts["added"]:
         raise _stale(plan.request.name)
 
 

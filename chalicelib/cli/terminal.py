@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import json
+import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +23,8 @@ def console(*, stderr: bool = False) -> Console:
     """It reads no markup, and leaves long lines for the terminal to wrap, so that they can be copied and searched."""
     from rich.console import Console
 
+    if isinstance(stream := sys.stderr if stderr else sys.stdout, io.TextIOWrapper):
+        stream.reconfigure(errors="replace")  # An old locale has no tick.
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 

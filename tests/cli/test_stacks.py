@@ -177,6 +177,13 @@ def test_a_terminal_gets_a_tree_in_colour_unless_no_color_is_set(cli, site, name
     assert not re.search(r"\x1b\[[\d;]*3\dm", cli(f"watch {name}", env=TERMINAL | {"NO_COLOR": "1"}).stdout)
 
 
+def test_a_scaling_groups_made_up_names_confuse_neither_the_question_nor_the_tree(cli, heat, write, name):
+    heat.create(hot(), name)
+    write("t.yaml", hot(fleet=("AutoScalingGroup", {"min_size": 2, "max_size": 2, "resource": value("a")})))
+    shown = cli(f"apply {name} -t t.yaml", input="y\n", env=TERMINAL).stdout
+    assert "3/3" in shown and "untouched" not in shown
+
+
 def test_drift_shows_wanted_beside_actual(cli, heat, write, name):
     nets = {label: {"type": "OS::Neutron::Net", "properties": {"name": f"{name}-{label}"}} for label in ("a", "b")}
     stack = heat.create({"heat_template_version": "2021-04-16", "resources": nets}, name)
