@@ -61,3 +61,14 @@ def test_a_property_that_a_nested_template_lacks_is_a_late_problem():
     outer = hot({"inner": {"type": "i.yaml", "properties": {"extra": 1}}})
     [problem] = validate(hot({"outer": {"type": "o.yaml"}}), {"o.yaml": outer, "i.yaml": hot({})}).problems
     assert (problem.late, problem.path) == (True, ("resources", "outer", "resources", "inner"))
+
+
+def test_moving_from_a_types_older_name_replaces_nothing(world):
+    def template(name):
+        return hot({"group": {"type": f"OS::Heat::{name}", "properties": {"servers": {}, "config": "none"}}})
+
+    world.do("CREATE", template("SoftwareDeployments"))
+    first = world.id("group")
+    world.do("UPDATE", template("SoftwareDeploymentGroup"))
+    assert (world.status, world.id("group")) == ("UPDATE_COMPLETE", first)
+    assert world.version("group").type == "OS::Heat::SoftwareDeploymentGroup"
