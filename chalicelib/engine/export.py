@@ -51,6 +51,8 @@ def take_over(stack: Stack, version: Version, kind: ResourceType) -> dict[str, A
     if isinstance(kind, NestedType):
         if exported.get("resources") is not None:
             return exported
+        if stack.given.get("resources", {}).get(version.name) == {}:  # Heat's export of a stack with no resources.
+            return {"resources": {}}
     # Heat gives no id to a wait condition or a delay, which have no object.
     elif exported.get("resource_id") or (kind.local and _was_made(exported)):
         version.physical_id = exported.get("resource_id") or f"{stack.name}-{version.name}"
