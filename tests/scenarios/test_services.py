@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.resources.harness import unique
+
 pytestmark = pytest.mark.real
 
 
@@ -32,6 +34,11 @@ def template(event_type, readers):
     }
 
 
+def keystone(resources):
+    typed = {name: {"type": f"OS::Keystone::{name}", "properties": props} for name, props in resources.items()}
+    return {"heat_template_version": "2018-08-31", "resources": typed}
+
+
 def test_create_update_in_place_and_delete(heat):
     stack = heat.create(template("a.*", ".r:*"))
     ids = heat.ids(stack)
@@ -50,3 +57,16 @@ def test_an_alarm_that_needs_a_trust_is_made_or_says_why_not(heat):
     stack = heat.create({"heat_template_version": "2018-08-31", "resources": {"alarm": alarm}}, expect=None)
     shown = heat.show(stack)
     assert shown["stack_status"] == "CREATE_COMPLETE" or "Give a plain URL" in shown["stack_status_reason"]
+
+
+def test_an_admin_sets_up_a_tenant_and_takes_it_down(heat):
+    admin, name = heat.as_user("admin"), unique()
+    inside = {"name": name, "domain": {"get_resource": "Domain"}}
+    tenant = {"Domain": {"name": name}, "Project": inside, "User": inside}
+    grant = {"user": f"{name}{{{name}}}", "roles": [{"role": "member", "project": f"{name}{{{name}}}"}]}
+    first = admin.create(keystone(tenant))
+    second = admin.create(keystone({"UserRoleAssignment": grant}))
+    admin.action(second, "check")
+    admin.delete(second)
+    admin.delete(first)
+    admin.delete(admin.create(keystone({"Domain": {"name": name}})))  # The name is free again.

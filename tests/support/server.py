@@ -89,7 +89,7 @@ class Server:
         # Clouds on this machine give every user one password. Elsewhere nothing is guessed.
         variable = f"LATENT_TEST_{user.upper()}_PASSWORD"
         local = urlsplit(login["OS_AUTH_URL"]).hostname == "127.0.0.1"
-        password = os.environ.get(variable) or (local and login.get("OS_PASSWORD"))
+        password = (not self.simulated and os.environ.get(variable)) or (local and login.get("OS_PASSWORD"))
         if not password:
             pytest.skip(f"needs the user {user}: set {variable}")
         login.pop("OS_PROJECT_ID", None)
