@@ -13,7 +13,8 @@ from chalicelib.driver.wake import take_over, wake
 from chalicelib.settings import settings
 from chalicelib.store import blobs, events, inbox, items, leases, trees
 
-# A message this old was not announced by its sender. One this much older shows that the driver is lost.
+# A message this old was not announced by its sender. One this much older shows that the driver is lost,
+# unless it has done something in that time.
 UNANNOUNCED = 10
 IGNORED = 150
 _BUDGET = 45
@@ -43,7 +44,7 @@ def _jobs(now: float) -> Iterator[tuple[str, Callable[[str], None]]]:
     for root, message, sent in items.due("inbox", now if restarted else now - UNANNOUNCED):
         if root not in seen and inbox.holds(root, message):  # The index may lag.
             seen.add(root)
-            yield root, _replace if sent < now - IGNORED else wake
+            yield root, _rescue if sent < now - IGNORED else wake
     for root, _, _ in items.due("purge", now):
         yield root, trees.purge
     for root, _, _ in items.due("trim", now):
@@ -57,9 +58,16 @@ def _resume(root: str) -> None:
 
 
 def _replace(root: str) -> None:
-    taken = take_over(root, force=True)
-    _count(root, taken)
-    if not taken and leases.read(root) is None:
+    _count(root, take_over(root, force=True))
+
+
+def _rescue(root: str) -> None:
+    """A driver that is working through a backlog must stay: each take-over would undo the round that it is in."""
+    if take_over(root, silent=IGNORED):
+        _count(root, True)
+    elif leases.read(root):
+        wake(root)
+    else:
         trees.purge(root)  # A message was stored while the root was being purged.
 
 

@@ -20,9 +20,9 @@ def wake(root: str) -> None:
         end_wait(token)
 
 
-def take_over(root: str, *, force: bool = False) -> bool:
-    """Start a new driver if the root has none, or with `force` even if it has."""
-    epoch = leases.acquire(root, force=force)
+def take_over(root: str, *, force: bool = False, silent: float | None = None) -> bool:
+    """Start a new driver if the root has none, or one that has been `silent` that long, or with `force` any."""
+    epoch = leases.acquire(root, force=force, silent=silent)
     if epoch is None:
         return False
     start = functools.partial(

@@ -78,6 +78,7 @@ class Item(Model):
     epoch = NumberAttribute(null=True)
     seq = NumberAttribute(null=True)
     lease = NumberAttribute(null=True)
+    renewed = NumberAttribute(null=True)  # When the lease's holder last showed that it was alive.
 
     shard = UnicodeAttribute(null=True)
     due = NumberAttribute(null=True)

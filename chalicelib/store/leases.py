@@ -36,8 +36,14 @@ def head_item(root: str) -> Item:
 
 
 def renewal(root: str, seconds: float = LEASE) -> list[Any]:
-    until = time.time() + seconds
-    return [Item.lease.set(until), Item.shard.set(items.shard("lease", root)), Item.due.set(until)]
+    now = time.time()
+    until = now + seconds
+    return [
+        Item.lease.set(until),
+        Item.renewed.set(now),
+        Item.shard.set(items.shard("lease", root)),
+        Item.due.set(until),
+    ]
 
 
 def surrender(root: str, purge_at: float | None) -> list[Any]:
@@ -46,9 +52,14 @@ def surrender(root: str, purge_at: float | None) -> list[Any]:
     return [Item.lease.remove(), Item.shard.set(items.shard("purge", root)), Item.due.set(purge_at)]
 
 
-def acquire(root: str, *, force: bool = False) -> int | None:
-    """The next epoch, if no driver holds the lease. It fences out every earlier one."""
+def acquire(root: str, *, force: bool = False, silent: float | None = None) -> int | None:
+    """The next epoch, if no driver holds the lease or its holder has been `silent` for that many seconds.
+
+    It fences out every earlier one.
+    """
     free = Item.lease.does_not_exist() | (Item.lease < time.time())
+    if silent is not None:
+        free |= Item.renewed.does_not_exist() | (Item.renewed < time.time() - silent)
     condition = Item.pk.exists() if force else Item.pk.exists() & free
     head = head_item(root)
     won = items.conditionally(lambda: head.update([Item.epoch.add(1), *renewal(root)], condition))

@@ -10,11 +10,11 @@ import pytest
 from chalicelib.api import effort
 from chalicelib.api.http import ApiError, Request
 from chalicelib.cloud.credential import Credential
-from chalicelib.driver import act, pacing, plan, requests
-from chalicelib.engine.model import Source, Wanted
+from chalicelib.driver import act, pacing, plan, requests, sweep
+from chalicelib.engine.model import Message, Source, Wanted
 from chalicelib.local.aws import environment
 from chalicelib.resources.steps import Outcome
-from chalicelib.store import items, trees
+from chalicelib.store import inbox, items, leases, trees
 from chalicelib.store.turns import Turn
 from chalicelib.template import allowance
 from tests.support.guest import hot
@@ -72,6 +72,21 @@ def test_slow_planning_stands_back_while_the_project_has_no_turn(local_aws, monk
         assert status(root) == "IN_PROGRESS"
     until(lambda: status(root) == "COMPLETE")
     assert local_aws.machine.wait_idle() and not any(items.query("turns#busy#drivers"))
+
+
+def test_the_sweep_leaves_a_driver_that_is_behind_with_its_inbox(local_aws, monkeypatch):
+    root = create("flooded", hot())
+    assert local_aws.machine.wait_idle(60)
+    sweep.handle()  # The first takes every lease for a dead process's.
+    epoch, now = leases.acquire(root), time.time
+    inbox.put(root, Message("nudge"))
+    monkeypatch.setattr(time, "time", lambda: now() + sweep.IGNORED + 10)
+    leases.renew(root, epoch, 3600)
+    sweep.handle()
+    assert leases.read(root)[0].epoch == epoch
+    monkeypatch.setattr(time, "time", lambda: now() + 2 * sweep.IGNORED + 20)
+    sweep.handle()
+    assert leases.read(root)[0].epoch == epoch + 1
 
 
 def test_a_step_that_takes_too_long_fails_its_stack(monkeypatch):

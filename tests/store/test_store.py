@@ -144,6 +144,14 @@ def test_one_driver_holds_a_lease_until_it_lapses(root, later):
     assert leases.acquire(new_id(), force=True) is None
 
 
+def test_a_long_lease_is_taken_only_from_a_holder_that_has_gone_silent(root, later):
+    leases.renew(root, leases.acquire(root), 3600)
+    later(100)
+    assert leases.acquire(root, silent=150) is None
+    later(100)
+    assert (leases.acquire(root), leases.acquire(root, silent=150)) == (None, 2)
+
+
 def test_an_old_drivers_token_does_not_replace_a_new_ones(root):
     leases.put_token(root, 2, "new")
     leases.put_token(root, 1, "old")

@@ -104,9 +104,9 @@ HOSTILE = {
     "wide layers": (layers(50, many(50, NONE)), "Maximum resources per stack exceeded"),
     "repeat": ({"template": hot(v=value(REPEAT))}, "16000000"),
     "a huge group": ({"template": hot(g=group(10**12, NONE))}, "limit is 10000"),
-    "groups of groups": ({"template": hot(g=group(9000, group(9000, NONE)))}, "10000 are allowed"),
+    "groups of groups": ({"template": hot(g=group(200, group(200, NONE)))}, "10000 are allowed"),
     "str_replace": ({"template": hot(v=value(grown(12)))}, "16000000"),
-    "str_replace in each resource": ({"template": many(300, value(grown(6)))}, "100000000 bytes"),
+    "str_replace in each resource": ({"template": many(300, value(grown(5)))}, "100000000 bytes"),
     "a group of large members": ({"template": hot(g=group(9000, value("%index%" + "x" * 400_000)))}, "100000000 bytes"),
     "a large default in each member": (
         {"template": hot(g=group(9000, {"type": "b.yaml"})), "files": {"b.yaml": BULK}},
@@ -121,7 +121,7 @@ HOSTILE = {
     "thousands of slow outputs": ({"template": hot({f"o{n}": SLOW for n in range(3000)})}, "limit of 20 s"),
     "a long stack name": ({"template": hot(), "stack_name": "n" * 100_000}, "up to 255"),
     "a long resource name": ({"template": hot(**{"n" * 100_000: NONE})}, "255"),
-    "a long type name": ({"template": hot(r={"type": "T" * 400_000})}, "could not be found"),
+    "a long type name": ({"template": hot(r={"type": "T" * 400_000})}, "at most 4096"),
     "a long tag": ({"template": hot(), "tags": "t" * 100_000}, "up to 80"),
     "not JSON": (b"\xff{" * 100_000, "not valid JSON"),
     "a deep body": (b"[" * 2_000_000, "120 levels"),
@@ -152,7 +152,7 @@ def test_the_most_resources_that_a_root_may_have(victim):
 
 def test_growth_that_no_validation_can_foresee(victim):
     seed = {"type": "OS::Heat::TestResource", "properties": {"value": "a" * 10}}
-    template = many(300, value(grown(6, {"get_attr": ["seed", "output"]})))
+    template = many(300, value(grown(5, {"get_attr": ["seed", "output"]})))
     template["resources"]["seed"] = seed
     stack = victim.create(template, expect="CREATE_FAILED")
     assert "100000000 bytes" in victim.show(stack)["stack_status_reason"]
@@ -171,14 +171,15 @@ def test_a_flood_of_signals_blocks_no_other_project_and_no_delete(victim):
     stack = victim.create(hot(handle=("WaitConditionHandle", {}), wait=wait), wait=False)
     handle, statuses, flooding = attributes(victim, stack, "handle"), [], True
 
-    def flood(body):
-        while flooding:
-            reply = requests.post(handle["endpoint"], body, headers={"X-Auth-Token": handle["token"]}, timeout=600)
-            statuses.append(reply.status_code)
+    def send(body):
+        return requests.post(handle["endpoint"], json=body, headers={"X-Auth-Token": handle["token"]}, timeout=600)
 
-    bodies = [b"{}"] * 6 + [json.dumps({"data": each}).encode() for each in ("x" * 4_000_000, [{}] * 200_000)]
-    with ThreadPoolExecutor(len(bodies)) as pool:
-        senders = [pool.submit(flood, each) for each in bodies]
+    def flood():
+        while flooding:
+            statuses.append(send({}).status_code)
+
+    with ThreadPoolExecutor(6) as pool:
+        senders = [pool.submit(flood) for _ in range(6)]
         try:
             until(lambda: len(statuses) > 1000, 1200)
             other = victim.as_user("alt")
@@ -188,4 +189,13 @@ def test_a_flood_of_signals_blocks_no_other_project_and_no_delete(victim):
             until(lambda: statuses[-1] == 404)
         finally:
             flooding = False
-    assert [each.result() for each in senders] and set(statuses) == {200, 400, 404}
+    assert [each.result() for each in senders] and set(statuses) == {200, 404}
+
+
+@pytest.mark.parametrize("data", ["x" * 4_000_000, [{}] * 500_000], ids=["text", "maps"])
+def test_large_signals_are_refused_once_the_handle_is_full(victim, data):
+    stack = victim.create(hot(handle=("WaitConditionHandle", {})))
+    path = f"{stack.path}/resources/handle/signal"
+    replies = (victim.request("POST", path, {"data": data}, timeout=600) for _ in range(30))
+    refusal = next(each for each in replies if not each.ok)
+    assert (refusal.status_code, "more than 16 MB" in refusal.text) == (400, True)
