@@ -53,7 +53,7 @@ def _objects(export: Json, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[
     for name, each in export["resources"].items():
         if "resources" in each:
             yield from _objects(each, (*above, name))
-        else:
+        elif each:
             yield (*above, name), each
 
 

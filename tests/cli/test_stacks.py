@@ -163,6 +163,10 @@ def test_users_text_stays_text(cli, write, name):
         shown = cli(command, env=TERMINAL).output
         assert "[red]x[/]" in shown and "\x1b]0" not in shown and "\x1b[31m\x1b" not in shown
 
+    write("t.yaml", {"resources": {"[red]x\x1b[2J": trial(fail=True)}})
+    shown = cli(f"apply {name} -t t.yaml --rollback --yes", 1).output
+    assert "Test Resource failed [red]x [2J" in shown and "\x1b" not in shown
+
     graph = cli(f"graph {name} --json").json
     assert graph["edges"] == [{"from": "n0", "to": "n1"}]
     mermaid = cli(f"graph {name}").stdout
@@ -219,12 +223,14 @@ def test_a_saved_export_is_adopted(cli, heat, write, name):
     assert "one service" in cli(f"import {name} --from {heat.server.url} --yes", 1).stderr
 
 
-def test_an_export_as_heat_writes_it_keeps_a_wait_conditions_data(cli, heat, write, name):
+def test_an_export_as_heat_writes_it_is_adopted(cli, heat, write, name):
     wait = ("WaitCondition", {"handle": ref("handle"), "timeout": 9})
     template = hot({"said": {"get_attr": ["wait", "data"]}}, handle=("WaitConditionHandle", {}), wait=wait)
+    empty = {"count": 0, "resource_def": {"type": "OS::Heat::None"}}
+    template["resources"]["empty"] = {"type": "OS::Heat::ResourceGroup", "properties": empty}
     done = {"action": "CREATE", "status": "COMPLETE", "resource_id": None}
     signals = {"1": {"status": "SUCCESS", "reason": "booted", "data": "up"}}
-    resources = {"handle": done | {"resource_id": "e3e56f1e", "metadata": signals}, "wait": done}
+    resources = {"handle": done | {"resource_id": "e3e56f1e", "metadata": signals}, "wait": done, "empty": {}}
     write("saved.json", json.dumps({"template": template, "resources": resources}))
     assert cli(f"import {name} --file saved.json --yes --json").json["outputs"] == {"said": '{"1": "up"}'}
     exported = heat.get(f"{found(heat, name).path}/export")["resources"]

@@ -13,6 +13,7 @@ from heatclient.common import template_utils
 
 from chalicelib.cli.client import service_root
 from chalicelib.resources.nova.keypair import generate
+from chalicelib.template.reader import read
 from tests.support.heat import Heat, Stack
 from tests.support.waiting import until
 
@@ -139,7 +140,7 @@ def test_latent_can_change_and_delete_what_heat_made(cli, heat, real, name):
     assert heat.cloud.compute.find_keypair(name) is None
 
 
-def test_types_with_unusual_ids_go_there_and_back_and_there(cli, heat, real, name):
+def test_types_with_unusual_ids_go_there_and_back(cli, heat, real, name):
     template = TEMPLATE.with_name("others.yaml").read_text()
     parameters = {key: PARAMETERS[key] for key in ("image", "flavor", "external_network")}
     stack = real.create(template, name, parameters=parameters, wait=False)
@@ -149,17 +150,29 @@ def test_types_with_unusual_ids_go_there_and_back_and_there(cli, heat, real, nam
     ids, outputs = objects(real, stack), real.outputs(stack)
     assert "up" in outputs["said"]
 
-    for side, command in (
-        (heat, f"import {name} --from"),
-        (real, f"export {name} --to"),
-        (heat, f"import {name} --from"),
-    ):
-        cli(f"{command} {real.url} --yes")
+    def assert_untouched(side):
         stack = named(side, name)
         assert (objects(side, stack), side.outputs(stack)) == (ids, outputs)
-        side.update(stack, template, parameters=parameters)
-        assert (objects(side, stack), side.outputs(stack)) == (ids, outputs)
-    cli(f"destroy {name} --yes")
+        return stack
+
+    cli(f"import {name} --from {real.url} --yes")
+    heat.update(assert_untouched(heat), template, parameters=parameters)
+
+    # Heat cannot adopt a scaling group or a chain. It must let go of the rest again, and delete nothing.
+    failures = cli(f"export {name} --to {real.url} --yes --json --save refused.json", 1).json["failures"]
+    assert failures and {each["path"][0] for each in failures} <= {"fleet", "chain"}
+    assert named(real, name) is None
+    assert cli(f"drift {name} --json").json["findings"] == []
+
+    template = read(template).data
+    template["outputs"] = {"said": template["outputs"]["said"]}
+    for resource in ("fleet", "grow", "chain"):
+        del template["resources"][resource]
+    heat.update(stack := assert_untouched(heat), template, parameters=parameters)
+    ids, outputs = objects(heat, stack), {"said": outputs["said"]}
+    cli(f"export {name} --to {real.url} --yes")
+    real.update(assert_untouched(real), template, parameters=parameters)
+    real.delete(assert_untouched(real))
     assert heat.cloud.network.find_router(ids[None, "router"]) is None
 
 
