@@ -1,5 +1,6 @@
 """Chalice's wiring: routes, functions and schedules. Imports are lazy, so each function loads only what it runs."""
 
+import gc
 import os
 import threading
 from typing import Any
@@ -10,6 +11,10 @@ if "AWS_CHALICE_CLI_MODE" in os.environ:
     from infra import chalice_hooks
 
     chalice_hooks.install()
+
+# Loading a large stack makes many objects that all stay alive. At the default of 700, searching them for cycles
+# again and again takes a sixth of the time.
+gc.set_threshold(10_000)
 
 METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"]
 _thread = threading.local()

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from chalicelib.cloud.client import Cloud
 from chalicelib.resources.schema import Props
 from chalicelib.signing import Grant, Signer
-from chalicelib.template.blueprint import StackIdentity
+from chalicelib.template.scope import StackIdentity
 
 
 @dataclass(frozen=True)
