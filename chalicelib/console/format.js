@@ -33,5 +33,11 @@ export const shortType = (type) => type.split("/").at(-1).replace(/^OS::/, "");
 /** Whether every word of a filter is in some of the texts. */
 export function matches(filter, ...texts) {
   const all = filter && texts.join(" ").toLowerCase();
-  return !filter || filter.toLowerCase().split(/\s+/).every((word) => all.includes(word));
+  return (
+    !filter ||
+    filter
+      .toLowerCase()
+      .split(/\s+/)
+      .every((word) => all.includes(word))
+  );
 }

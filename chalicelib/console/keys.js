@@ -7,7 +7,8 @@ const itemsOf = (list) => [...list.querySelectorAll("[data-item]")];
 export function listenToKeys() {
   document.addEventListener("focusin", ({ target }) => {
     if (!target.matches("[data-item]")) return;
-    for (const other of target.closest("[data-roving]").querySelectorAll('[data-item][tabindex="0"]')) other.tabIndex = -1;
+    for (const other of target.closest("[data-roving]").querySelectorAll('[data-item][tabindex="0"]'))
+      other.tabIndex = -1;
     target.tabIndex = 0;
   });
   document.addEventListener("keydown", (event) => {
@@ -20,7 +21,8 @@ export function listenToKeys() {
 /** After a redraw, each list needs a tab stop again. */
 export function keepTabStops() {
   for (const list of document.querySelectorAll("[data-roving]")) {
-    if (!list.querySelector('[data-item][tabindex="0"]')) list.querySelector("[data-item]")?.setAttribute("tabindex", 0);
+    if (!list.querySelector('[data-item][tabindex="0"]'))
+      list.querySelector("[data-item]")?.setAttribute("tabindex", 0);
   }
 }
 
@@ -38,7 +40,8 @@ function onPage(key, focused) {
     return true;
   }
   // From nowhere in particular, an arrow enters the page's list.
-  const stop = focused.matches("body, main") && Object.hasOwn(ARROWS, key) && document.querySelector('[data-item][tabindex="0"]');
+  const stop =
+    focused.matches("body, main") && Object.hasOwn(ARROWS, key) && document.querySelector('[data-item][tabindex="0"]');
   if (stop) {
     stop.focus();
     return true;

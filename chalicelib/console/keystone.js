@@ -52,7 +52,9 @@ export async function withToken({ token, project }, front) {
 }
 
 export async function projects(login) {
-  const { content } = await send("GET", [...IDENTITY, "auth", "projects"], { headers: { "X-Auth-Token": login.token } });
+  const { content } = await send("GET", [...IDENTITY, "auth", "projects"], {
+    headers: { "X-Auth-Token": login.token },
+  });
   return content.projects.filter((each) => each.enabled !== false).sort((a, b) => a.name.localeCompare(b.name));
 }
 
@@ -78,7 +80,10 @@ async function choose(login, label) {
 }
 
 async function issue(identity, scope) {
-  const { content, headers } = await send("POST", TOKENS, { query: { nocatalog: "" }, body: { auth: { identity, scope } } });
+  const { content, headers } = await send("POST", TOKENS, {
+    query: { nocatalog: "" },
+    body: { auth: { identity, scope } },
+  });
   const token = headers.get("X-Subject-Token");
   return describe(token, content.token, [token]);
 }

@@ -5,10 +5,15 @@ import { toneOf } from "./status.js";
 /** {span, others}: `span` is missing if no resource is to blame; `others` failed by themselves, not in its wake. */
 export function rootCause(tree, stackId, operation) {
   const depth = tree.pathOf({ stack: stackId, name: null }).length;
-  const failed = (span) => toneOf(span.status) === "failed" && !span.aborted && !span.reason.endsWith("restart aborted");
+  const failed = (span) =>
+    toneOf(span.status) === "failed" && !span.aborted && !span.reason.endsWith("restart aborted");
   const own = operation.spans.filter((span) => failed(span) && !span.inner.some(failed));
   const blamed = (span) => {
-    const dotted = tree.pathOf(span).slice(depth).map((name) => `resources.${name}`).join(".");
+    const dotted = tree
+      .pathOf(span)
+      .slice(depth)
+      .map((name) => `resources.${name}`)
+      .join(".");
     const said = `${operation.failure.reason} `;
     return [".", ":", ";", " "].some((after) => said.includes(` ${dotted}${after}`));
   };

@@ -31,7 +31,9 @@ function awaited(tree, spans, span) {
     if (name !== span.name && worked.has(keyOf({ stack: span.stack, name }))) continue;
     for (const before of resources.get(name)?.needs ?? []) needed.add(before);
   }
-  return lastToEnd(earlier.filter((each) => each.last < span.phase || (each.stack === span.stack && needed.has(each.name))));
+  return lastToEnd(
+    earlier.filter((each) => each.last < span.phase || (each.stack === span.stack && needed.has(each.name))),
+  );
 }
 
 /** Of those that ended in the same round, one that was merely aborted held nothing up. */

@@ -27,8 +27,14 @@ export function reduced(needs) {
   const fewer = new Map(needs);
   for (const name of inOrder(needs)) {
     const far = needs.get(name).reduce((all, each) => all | ancestors.get(each), 0n);
-    fewer.set(name, needs.get(name).filter((each) => !(far & bits.get(each))));
-    ancestors.set(name, fewer.get(name).reduce((all, each) => all | bits.get(each), far));
+    fewer.set(
+      name,
+      needs.get(name).filter((each) => !(far & bits.get(each))),
+    );
+    ancestors.set(
+      name,
+      fewer.get(name).reduce((all, each) => all | bits.get(each), far),
+    );
     bits.set(name, 1n << BigInt(bits.size));
   }
   return fewer;

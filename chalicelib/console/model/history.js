@@ -17,7 +17,7 @@ export class History {
   }
 
   async refresh() {
-    for (let full = this.events.length || this.whole; full; ) {
+    for (let full = this.events.length || this.whole; full;) {
       const page = await this.#page("asc", this.events.at(-1));
       this.events = this.events.concat(page);
       full = page.length === PAGE;

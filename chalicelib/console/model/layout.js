@@ -11,7 +11,9 @@ const SWEEPS = 8;
  * Returns {width, height, places: Map(name → {x, y}), lines: [{from, to, points}]}; a point is a slot's left middle.
  */
 export function layout(needs, box, room) {
-  const drawn = parts(reduced(needs)).sort((a, b) => b.size - a.size).map((part) => arrange(part, box));
+  const drawn = parts(reduced(needs))
+    .sort((a, b) => b.size - a.size)
+    .map((part) => arrange(part, box));
   const limit = drawn.reduce((widest, part) => Math.max(widest, part.width), room);
   const whole = { width: 0, height: 0, places: new Map(), lines: [] };
   let [x, y] = [0, 0];
@@ -63,10 +65,17 @@ function arrange(needs, box) {
 /** Each name's column. One with more users than needs moves up to its first user, which shortens the lines. */
 function rank(needs) {
   const [order, users, ranks] = [inOrder(needs), reversed(needs), new Map()];
-  for (const name of order) ranks.set(name, needs.get(name).reduce((at, each) => Math.max(at, ranks.get(each) + 1), 0));
+  for (const name of order)
+    ranks.set(
+      name,
+      needs.get(name).reduce((at, each) => Math.max(at, ranks.get(each) + 1), 0),
+    );
   for (const name of order.reverse()) {
     if (users.get(name).length <= needs.get(name).length) continue;
-    ranks.set(name, users.get(name).reduce((at, each) => Math.min(at, ranks.get(each) - 1), Infinity));
+    ranks.set(
+      name,
+      users.get(name).reduce((at, each) => Math.min(at, ranks.get(each) - 1), Infinity),
+    );
   }
   return ranks;
 }

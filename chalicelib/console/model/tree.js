@@ -24,7 +24,10 @@ export class Tree {
 
   get busy() {
     if (!this.stack) return false;
-    const statuses = [this.stack.stack_status, ...[...this.resourcesOf(this.root.id).values()].map((each) => each.status)];
+    const statuses = [
+      this.stack.stack_status,
+      ...[...this.resourcesOf(this.root.id).values()].map((each) => each.status),
+    ];
     return statuses.some((status) => toneOf(status) === "busy");
   }
 

@@ -14,7 +14,11 @@ export class Bar {
   constructor(redraw) {
     this.redraw = redraw;
     // Without the front, or with a login that is tied to one project, there is simply no choice.
-    if (session.user) projects(session).then((found) => this.#offer(found), () => {});
+    if (session.user)
+      projects(session).then(
+        (found) => this.#offer(found),
+        () => {},
+      );
   }
 
   draw() {
@@ -25,7 +29,11 @@ export class Bar {
         h("a", { class: "brand", href: HOME }, logo(), "Latent"),
         this.#project(),
         h("span", { class: "user" }, session.user),
-        h("button", { class: "plain", "aria-label": "Switch between light and dark", onclick: switchTheme }, icon("theme")),
+        h(
+          "button",
+          { class: "plain", "aria-label": "Switch between light and dark", onclick: switchTheme },
+          icon("theme"),
+        ),
         h("button", { class: "plain", onclick: logOut }, "Log out"),
       ),
       this.notice ? problem(this.notice) : null,

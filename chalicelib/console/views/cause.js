@@ -26,7 +26,14 @@ export function causeCard({ tree, route, here, stack }) {
   return h(
     "section",
     { class: "cause failed", "aria-label": "Root cause", "data-key": "cause" },
-    h("h2", null, icon("failed"), "Root cause", span && named(span), resource && h("span", { class: "muted" }, resource.type)),
+    h(
+      "h2",
+      null,
+      icon("failed"),
+      "Root cause",
+      span && named(span),
+      resource && h("span", { class: "muted" }, resource.type),
+    ),
     h("p", { class: "reason" }, reason ?? stack.stack_status_reason),
     // Once it has been rolled back or retried, its attributes are no longer those of the failure.
     resource?.status === span?.status && resource && guestOutput(tree.extra(resource.address)),

@@ -13,22 +13,39 @@ export function healthOf(tree, route) {
   const stamp = `${tree.busy || tree.version} ${Math.floor(Date.now() / period)}`;
   const health = tree.stack.deletion_time ? { value: {} } : tree.extra(pathTo(tree.root, "health"), {}, stamp);
   const prefix = route.inside.map((name) => `${name}/`).join("");
-  return { health, findings: (health.value?.health?.findings ?? []).filter((each) => each.resource_path.startsWith(prefix)) };
+  return {
+    health,
+    findings: (health.value?.health?.findings ?? []).filter((each) => each.resource_path.startsWith(prefix)),
+  };
 }
 
 export function driftTab({ route, view, health: reply, findings }) {
   return whenLoaded(reply, ({ health }) => {
     if (!health) return empty("Nothing to check", "The stack has been deleted.");
     if (!health.checked_time) {
-      const how = ["Run ", h("code", null, `latent drift ${route.name}`), ", or give the stack the tag ", h("code", null, "latent:check"), "."];
+      const how = [
+        "Run ",
+        h("code", null, `latent drift ${route.name}`),
+        ", or give the stack the tag ",
+        h("code", null, "latent:check"),
+        ".",
+      ];
       return empty("Not checked yet", health.checking || health.interval ? "The first check is on its way." : how);
     }
     const schedule = health.interval ? `checked every ${roundDuration(health.interval)}` : "no schedule";
     const said = `Last checked ${date(health.checked_time)} · ${schedule} · repair ${health.repair ? "on" : "off"}`;
     if (!findings.length) return empty("Everything is as the template says", said);
     return [
-      h("div", { class: "toolbar" }, h("p", { class: "legend" }, h("strong", null, count(findings.length, "finding")), said)),
-      h("div", { "data-roving": true, "data-key": "findings" }, findings.slice(0, view.rows).map((each) => finding(route, each))),
+      h(
+        "div",
+        { class: "toolbar" },
+        h("p", { class: "legend" }, h("strong", null, count(findings.length, "finding")), said),
+      ),
+      h(
+        "div",
+        { "data-roving": true, "data-key": "findings" },
+        findings.slice(0, view.rows).map((each) => finding(route, each)),
+      ),
       findings.length > view.rows && moreButton("Show more", view.more),
     ];
   });
@@ -37,7 +54,12 @@ export function driftTab({ route, view, health: reply, findings }) {
 function finding(route, found) {
   const path = found.resource_path.split("/");
   const rows = Object.entries(found.properties).map(([name, { wanted, actual }]) =>
-    h("tr", null, h("th", { scope: "row" }, name), [wanted, actual].map((each) => h("td", null, h("pre", null, value(each))))),
+    h(
+      "tr",
+      null,
+      h("th", { scope: "row" }, name),
+      [wanted, actual].map((each) => h("td", null, h("pre", null, value(each)))),
+    ),
   );
   const tone = { drift: "undone", unknown: "idle" }[found.finding] ?? "failed";
   return h(
@@ -48,7 +70,11 @@ function finding(route, found) {
       null,
       h("a", { href: linkToResource(route, path), "data-item": true, tabindex: -1 }, path.join(" / ")),
       h("span", { class: `badge ${tone}` }, icon("drift"), words(found.finding)),
-      h("span", { class: "muted" }, `${found.resource_type} · since ${date(found.first_seen_time)} · ${count(found.times_seen, "check")}`),
+      h(
+        "span",
+        { class: "muted" },
+        `${found.resource_type} · since ${date(found.first_seen_time)} · ${count(found.times_seen, "check")}`,
+      ),
     ),
     h("p", { class: "reason" }, found.detail),
     rows.length > 0 && table("differences", ["Property", "Wanted", "Actual"], rows),

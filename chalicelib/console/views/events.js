@@ -8,18 +8,31 @@ import { badge, empty, filterBox, moreButton, table } from "./parts.js";
 export function eventsTab({ tree, route, here, view, refresh }) {
   const all = tree.eventsWithin(here.id);
   const found = all.filter(
-    (event) => !view.filter || matches(view.filter, ...tree.pathOf(event), event.status, words(event.status), event.reason),
+    (event) =>
+      !view.filter || matches(view.filter, ...tree.pathOf(event), event.status, words(event.status), event.reason),
   );
   const older = () => {
     tree.history.wanted = tree.events.length + 1;
     refresh();
   };
-  const rows = found.slice(-view.rows).reverse().map((event) => row(tree, route, event));
+  const rows = found
+    .slice(-view.rows)
+    .reverse()
+    .map((event) => row(tree, route, event));
   const tally = `${view.filter ? `${found.length.toLocaleString()} of ` : ""}${tree.history.whole ? "" : "the last "}`;
   return [
-    h("div", { class: "toolbar" }, filterBox(view, "Filter events"), h("p", { class: "legend" }, tally + count(all.length, "event"))),
-    rows.length ? table("events", ["Time", "Resource", "Status", "Reason"], rows, { "data-roving": true }) : empty("No events", ""),
-    found.length > view.rows ? moreButton("Show more", view.more) : !tree.history.whole && moreButton("Load older events", older),
+    h(
+      "div",
+      { class: "toolbar" },
+      filterBox(view, "Filter events"),
+      h("p", { class: "legend" }, tally + count(all.length, "event")),
+    ),
+    rows.length
+      ? table("events", ["Time", "Resource", "Status", "Reason"], rows, { "data-roving": true })
+      : empty("No events", ""),
+    found.length > view.rows
+      ? moreButton("Show more", view.more)
+      : !tree.history.whole && moreButton("Load older events", older),
   ];
 }
 

@@ -24,7 +24,9 @@ export function graphTab(context) {
   const room = Math.min(innerWidth, 1480) - 2 * (32 + MARGIN) - 18;
   const { places, lines, width, height } = placed(resources, box, room);
   const zoom = view.zoom ?? (box === DENSE ? 1 : Math.max(0.8, Math.min(1, room / width)));
-  const found = new Set(resources.filter((each) => matches(view.filter, each.name, each.type, each.status, words(each.status))));
+  const found = new Set(
+    resources.filter((each) => matches(view.filter, each.name, each.type, each.status, words(each.status))),
+  );
   const inReadingOrder = resources.toSorted((a, b) => (lines.length ? places.get(a.name).x - places.get(b.name).x : 0));
   const size = (scale) => `width: ${width * scale}px; height: ${height * scale}px`;
   const strokes = lines.map((line) => stroke(line, box, tree.resourcesOf(here.id), route.resource));
@@ -62,10 +64,16 @@ function placed(resources, box, room) {
 function toolbar(view, zoom, resources, found) {
   const tally = (tone) => resources.filter((each) => toneOf(each.status) === tone).length;
   const legend = Object.entries(LEGEND).map(
-    ([tone, label]) => tally(tone) > 0 && h("span", { class: tone }, icon(tone), `${tally(tone).toLocaleString()} ${label.toLowerCase()}`),
+    ([tone, label]) =>
+      tally(tone) > 0 &&
+      h("span", { class: tone }, icon(tone), `${tally(tone).toLocaleString()} ${label.toLowerCase()}`),
   );
   const button = (label, key, text, to) =>
-    h("button", { class: "plain", "aria-label": label, "aria-keyshortcuts": key, onclick: () => view.set({ zoom: to }) }, text);
+    h(
+      "button",
+      { class: "plain", "aria-label": label, "aria-keyshortcuts": key, onclick: () => view.set({ zoom: to }) },
+      text,
+    );
   return h(
     "div",
     { class: "toolbar" },
@@ -96,10 +104,20 @@ function node({ tree, route, findings }, resource, { x, y }, found) {
   const open = nested && link(route, { inside: path, resource: null });
   const inner = nested ? tree.within(nested.id) : [];
   const done = inner.filter((each) => ["done", "idle"].includes(toneOf(each.status))).length;
-  const label = [name, type, words(status), nested && `holds ${count(inner.length, "resource")}`, flagged && "has a finding"];
+  const label = [
+    name,
+    type,
+    words(status),
+    nested && `holds ${count(inner.length, "resource")}`,
+    flagged && "has a finding",
+  ];
   return h(
     "div",
-    { class: classes("node", toneOf(status), nested && "nested", !found && "faded"), style: `left: ${x}px; top: ${y}px`, "data-key": name },
+    {
+      class: classes("node", toneOf(status), nested && "nested", !found && "faded"),
+      style: `left: ${x}px; top: ${y}px`,
+      "data-key": name,
+    },
     h(
       "a",
       {

@@ -25,7 +25,12 @@ export class Login {
       this.pasting ? tokenFields(this.front) : passwordFields(),
       this.notice ? problem(this.notice) : null,
       h("button", { class: "primary", "aria-disabled": String(this.working) }, this.working ? "Logging in…" : "Log in"),
-      this.front && h("button", { type: "button", class: "plain", onclick: toggle }, `Use a ${this.pasting ? "password" : "token"} instead`),
+      this.front &&
+        h(
+          "button",
+          { type: "button", class: "plain", onclick: toggle },
+          `Use a ${this.pasting ? "password" : "token"} instead`,
+        ),
     );
   }
 
@@ -52,7 +57,12 @@ export class Login {
 }
 
 const field = (label, name, attributes) =>
-  h("label", null, label, h("input", { name, required: true, autocapitalize: "off", spellcheck: "false", ...attributes }));
+  h(
+    "label",
+    null,
+    label,
+    h("input", { name, required: true, autocapitalize: "off", spellcheck: "false", ...attributes }),
+  );
 
 const passwordFields = () => [
   h("p", null, "Log in with your OpenStack account."),
@@ -67,7 +77,13 @@ const passwordFields = () => [
 ];
 
 const tokenFields = (front) => [
-  h("p", null, front ? "Paste a Keystone token. This prints one:" : "Password login is switched off here. Get a token and its project's id from your cloud:"),
+  h(
+    "p",
+    null,
+    front
+      ? "Paste a Keystone token. This prints one:"
+      : "Password login is switched off here. Get a token and its project's id from your cloud:",
+  ),
   h("pre", null, `openstack token issue -c id${front ? " -f value" : " -c project_id -f yaml"}`),
   field("Token", "token", { type: "password", autocomplete: "off" }),
   !front && field("Project id", "project"),

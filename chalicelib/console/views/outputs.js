@@ -10,8 +10,14 @@ export function outputsTab({ tree, here }) {
     const outputs = (stack.outputs ?? []).toSorted((a, b) => byName(a.output_key, b.output_key));
     const parameters = Object.entries(stack.parameters).sort(([a], [b]) => byName(a, b));
     return [
-      outputs.length ? table("values", ["Output", "Value"], outputs.map(output)) : empty("No outputs", "This stack gives none."),
-      table("values", ["Parameter", "Value"], parameters.map(([name, given]) => row(name, null, h("pre", null, value(given))))),
+      outputs.length
+        ? table("values", ["Output", "Value"], outputs.map(output))
+        : empty("No outputs", "This stack gives none."),
+      table(
+        "values",
+        ["Parameter", "Value"],
+        parameters.map(([name, given]) => row(name, null, h("pre", null, value(given)))),
+      ),
     ];
   });
 }
@@ -22,4 +28,9 @@ function output({ output_key: name, output_value: given, output_error: error, de
 }
 
 const row = (name, description, shown) =>
-  h("tr", { "data-key": name }, h("th", { scope: "row" }, name, h("p", { class: "muted" }, description)), h("td", null, shown));
+  h(
+    "tr",
+    { "data-key": name },
+    h("th", { scope: "row" }, name, h("p", { class: "muted" }, description)),
+    h("td", null, shown),
+  );

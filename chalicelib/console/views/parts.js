@@ -38,7 +38,8 @@ export const pollProblem = (error, loaded) =>
   error && problem(`${error.message}${loaded ? " This may be out of date; trying again." : ""}`);
 
 /** What `Tree.extra` holds, once it has come. */
-export const whenLoaded = ({ value, error }, draw) => (value ? draw(value) : error ? problem(error.message) : loading());
+export const whenLoaded = ({ value, error }, draw) =>
+  value ? draw(value) : error ? problem(error.message) : loading();
 
 export const filterBox = (view, label) =>
   h("input", {
@@ -56,7 +57,15 @@ export const table = (name, headings, rows, attributes) =>
   h(
     "table",
     { class: name, ...attributes },
-    h("thead", null, h("tr", null, headings.map((heading) => h("th", { scope: "col" }, heading)))),
+    h(
+      "thead",
+      null,
+      h(
+        "tr",
+        null,
+        headings.map((heading) => h("th", { scope: "col" }, heading)),
+      ),
+    ),
     h("tbody", null, rows),
   );
 
@@ -65,8 +74,14 @@ export const facts = (name, pairs) =>
   h(
     "dl",
     { class: `facts ${name}` },
-    pairs.map(([term, said]) => (said ? h("div", { "data-key": term }, h("dt", null, term), h("dd", null, said)) : null)),
+    pairs.map(([term, said]) =>
+      said ? h("div", { "data-key": term }, h("dt", null, term), h("dd", null, said)) : null,
+    ),
   );
 
 export const hints = (...pairs) =>
-  h("footer", { class: "hints" }, pairs.map(([key, does]) => h("span", null, h("kbd", null, key), does)));
+  h(
+    "footer",
+    { class: "hints" },
+    pairs.map(([key, does]) => h("span", null, h("kbd", null, key), does)),
+  );

@@ -10,12 +10,19 @@ const NEIGHBOURS = 30;
 export function resourcePanel({ tree, route, here }) {
   const resources = tree.resourcesOf(here.id);
   const resource = resources.get(route.resource);
-  const close = { class: "plain", href: link(route, { resource: null }), "aria-label": "Close", "aria-keyshortcuts": "Escape" };
+  const close = {
+    class: "plain",
+    href: link(route, { resource: null }),
+    "aria-label": "Close",
+    "aria-keyshortcuts": "Escape",
+  };
   return h(
     "aside",
     { class: "card panel", "aria-label": "Resource" },
     h("div", { class: "heading" }, h("h2", null, route.resource), h("a", close, icon("close"))),
-    resource ? details(tree, route, resource, resources) : h("p", { class: "muted" }, "The stack has no such resource now."),
+    resource
+      ? details(tree, route, resource, resources)
+      : h("p", { class: "muted" }, "The stack has no such resource now."),
   );
 }
 
@@ -23,7 +30,8 @@ function details(tree, route, resource, resources) {
   const users = [...resources.values()].filter((each) => each.needs.includes(resource.name)).map((each) => each.name);
   const open = link(route, { inside: [...route.inside, resource.name], resource: null });
   // Attributes are read from the cloud, so only this resource's own events make them worth asking for again.
-  const stamp = tree.events.findLast((event) => event.stack === resource.stack && event.name === resource.name)?.id ?? "";
+  const stamp =
+    tree.events.findLast((event) => event.stack === resource.stack && event.name === resource.name)?.id ?? "";
   return [
     badge(resource.status),
     resource.nested && h("a", { class: "button", href: open }, "Open the nested stack"),
@@ -40,7 +48,10 @@ function details(tree, route, resource, resources) {
 }
 
 function neighbours(route, names) {
-  const links = names.toSorted(byName).slice(0, NEIGHBOURS).map((name) => h("a", { href: link(route, { resource: name }) }, name));
+  const links = names
+    .toSorted(byName)
+    .slice(0, NEIGHBOURS)
+    .map((name) => h("a", { href: link(route, { resource: name }) }, name));
   const rest = names.length - links.length;
   return names.length > 0 && h("span", { class: "names" }, links, rest > 0 && `and ${count(rest, "other")}`);
 }
@@ -48,5 +59,8 @@ function neighbours(route, names) {
 function attributes(reply) {
   const known = Object.entries(reply.resource?.attributes ?? {}).filter(([, each]) => each !== null && each !== "");
   if (!known.length) return h("p", { class: "muted" }, "None has a value.");
-  return facts("below", known.map(([name, each]) => [name, h("pre", null, value(each))]));
+  return facts(
+    "below",
+    known.map(([name, each]) => [name, h("pre", null, value(each))]),
+  );
 }

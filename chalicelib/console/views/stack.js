@@ -27,16 +27,32 @@ export function stackPage({ source: tree, route, view, error, refresh }) {
   const panel = route.resource !== null && resourcePanel(context);
   const body = [
     above,
-    h("div", { class: "summary", "data-key": "summary" }, whenLoaded(shown, () => heading(context))),
+    h(
+      "div",
+      { class: "summary", "data-key": "summary" },
+      whenLoaded(shown, () => heading(context)),
+    ),
     context.stack && causeCard(context),
     tabs(context),
     h(
       "div",
       { class: classes("work", panel && "with-panel"), "data-key": "work" },
-      h("section", { class: "card", "aria-label": words(route.tab), "data-key": `${route.tab} ${here.id}` }, VIEWS[route.tab](context)),
+      h(
+        "section",
+        { class: "card", "aria-label": words(route.tab), "data-key": `${route.tab} ${here.id}` },
+        VIEWS[route.tab](context),
+      ),
       panel,
     ),
-    hints(["1–5", "tabs"], ["← ↑ ↓ →", "move"], ["Enter", "details"], ["O", "open nested"], ["U", "up"], ["/", "filter"], ["Esc", "close"]),
+    hints(
+      ["1–5", "tabs"],
+      ["← ↑ ↓ →", "move"],
+      ["Enter", "details"],
+      ["O", "open nested"],
+      ["U", "up"],
+      ["/", "filter"],
+      ["Esc", "close"],
+    ),
   ];
   return { title, body };
 }
@@ -58,7 +74,12 @@ function heading({ tree, route, here, stack }) {
     h(
       "div",
       { class: "about" },
-      h("div", { class: "heading" }, h("h1", null, route.inside.join(" / ") || route.name), badge(stack.stack_status, { role: "status" })),
+      h(
+        "div",
+        { class: "heading" },
+        h("h1", null, route.inside.join(" / ") || route.name),
+        badge(stack.stack_status, { role: "status" }),
+      ),
       h("p", { class: "description" }, stack.description),
     ),
     facts("beside", [
@@ -76,7 +97,11 @@ function progress(resources) {
   const [settled, all] = [counts[0] + counts[1], resources.length];
   return [
     `${settled < all ? `${settled.toLocaleString()} of ` : ""}${all.toLocaleString()}`,
-    h("span", { class: "meter" }, tones.map((tone, index) => h("span", { class: tone, style: `flex-grow: ${counts[index]}` }))),
+    h(
+      "span",
+      { class: "meter" },
+      tones.map((tone, index) => h("span", { class: tone, style: `flex-grow: ${counts[index]}` })),
+    ),
   ];
 }
 
@@ -84,9 +109,15 @@ function tabs({ route, findings }) {
   const tab = (name, index) =>
     h(
       "a",
-      { href: link(route, { tab: name, resource: null }), "aria-current": name === route.tab && "page", "aria-keyshortcuts": index + 1 },
+      {
+        href: link(route, { tab: name, resource: null }),
+        "aria-current": name === route.tab && "page",
+        "aria-keyshortcuts": index + 1,
+      },
       words(name),
-      name === "drift" && findings.length > 0 && h("span", { class: "tally", title: count(findings.length, "finding") }, findings.length),
+      name === "drift" &&
+        findings.length > 0 &&
+        h("span", { class: "tally", title: count(findings.length, "finding") }, findings.length),
     );
   return h("nav", { class: "tabs", "aria-label": "Views", "data-key": "tabs" }, TABS.map(tab));
 }

@@ -22,13 +22,30 @@ export function stacksPage({ source: list, view, error, refresh }) {
 }
 
 function listing({ stacks, whole }, view) {
-  if (!stacks.length) return empty("No stacks yet", "Make one with ", h("code", null, "openstack stack create"), ", and it appears here.");
+  if (!stacks.length)
+    return empty(
+      "No stacks yet",
+      "Make one with ",
+      h("code", null, "openstack stack create"),
+      ", and it appears here.",
+    );
   const found = stacks.filter((each) =>
-    matches(view.filter, each.stack_name, each.stack_status, words(each.stack_status), each.description, each.id, each.tags),
+    matches(
+      view.filter,
+      each.stack_name,
+      each.stack_status,
+      words(each.stack_status),
+      each.description,
+      each.id,
+      each.tags,
+    ),
   );
-  if (!found.length) return whole ? empty("No stack matches", `There are ${count(stacks.length, "stack")} in all.`) : loading();
+  if (!found.length)
+    return whole ? empty("No stack matches", `There are ${count(stacks.length, "stack")} in all.`) : loading();
   return [
-    table("stacks", ["Name", "Status", "Description", "Last change"], found.slice(0, view.rows).map(row), { "data-roving": true }),
+    table("stacks", ["Name", "Status", "Description", "Last change"], found.slice(0, view.rows).map(row), {
+      "data-roving": true,
+    }),
     (found.length > view.rows || !whole) && moreButton("Show more", view.more),
   ];
 }
@@ -39,7 +56,15 @@ function row(stack) {
   return h(
     "tr",
     { "data-key": stack.id },
-    h("th", { scope: "row" }, h("a", { href: link({ name: stack.stack_name, id: stack.id }), "data-item": true, tabindex: -1 }, stack.stack_name)),
+    h(
+      "th",
+      { scope: "row" },
+      h(
+        "a",
+        { href: link({ name: stack.stack_name, id: stack.id }), "data-item": true, tabindex: -1 },
+        stack.stack_name,
+      ),
+    ),
     h("td", null, badge(stack.stack_status)),
     h("td", { class: "muted clipped", title: said }, said),
     h("td", { class: "muted" }, date(stack.updated_time ?? stack.creation_time)),

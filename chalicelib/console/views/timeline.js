@@ -9,7 +9,9 @@ import { toneOf } from "../model/status.js";
 import { link, linkToResource } from "../route.js";
 import { empty, filterBox, icon, moreButton } from "./parts.js";
 
-const STEPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 86_400];
+const STEPS = [
+  0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 86_400,
+];
 
 export function timelineTab(context) {
   const { tree, here, view } = context;
@@ -20,20 +22,32 @@ export function timelineTab(context) {
   const title = words(actions.join(", then "));
   if (!spans.length) return empty(title, end ? "No resource needed any work." : "No resource has begun yet.");
   const path = criticalPath(tree, operation.top, operation.last);
-  const total = Math.max(spans.reduce((most, span) => Math.max(most, span.end ?? present), end ?? present) - start, 0.01);
+  const total = Math.max(
+    spans.reduce((most, span) => Math.max(most, span.end ?? present), end ?? present) - start,
+    0.01,
+  );
   const scale = { present, percent: (seconds) => `${(100 * seconds) / total}%`, start };
   const all = flatten(operation.top, 0).filter(
-    ({ span }) => (!view.criticalOnly || path.has(span)) && matches(view.filter, ...tree.pathOf(span), span.status, words(span.status)),
+    ({ span }) =>
+      (!view.criticalOnly || path.has(span)) &&
+      matches(view.filter, ...tree.pathOf(span), span.status, words(span.status)),
   );
   // However long the list, the path and the failures are on it.
-  const shown = all.filter(({ span }, index) => index < view.rows || path.has(span) || toneOf(span.status) === "failed");
+  const shown = all.filter(
+    ({ span }, index) => index < view.rows || path.has(span) || toneOf(span.status) === "failed",
+  );
   const toggle = { type: "checkbox", onchange: (event) => view.set({ criticalOnly: event.target.checked }) };
   return [
     h(
       "div",
       { class: "toolbar" },
       filterBox(view, "Filter the timeline"),
-      h("p", { class: "legend" }, h("strong", null, title), `${duration((end ?? present) - start)}${end ? "" : " so far"}, from ${moment(start)}`),
+      h(
+        "p",
+        { class: "legend" },
+        h("strong", null, title),
+        `${duration((end ?? present) - start)}${end ? "" : " so far"}, from ${moment(start)}`,
+      ),
       h("label", { class: "toggle" }, h("input", toggle), h("span", { class: "swatch" }), "Critical path only"),
     ),
     h(
@@ -82,7 +96,11 @@ function row({ tree, route, here }, span, { depth, critical, usual }, { present,
       h("span", { class: "name" }, depth ? span.name : path.slice(route.inside.length).join(" / ")),
       span.action !== usual && h("small", null, span.action.toLowerCase()),
     ),
-    h("span", { class: "track" }, h("span", { class: "length", style: `left: ${percent(span.start - start)}; width: ${percent(seconds)}` })),
+    h(
+      "span",
+      { class: "track" },
+      h("span", { class: "length", style: `left: ${percent(span.start - start)}; width: ${percent(seconds)}` }),
+    ),
     h("span", { class: "took" }, duration(seconds)),
   );
 }
