@@ -60,7 +60,9 @@ def as_the_stock_client_sends_it():
 
 
 def named(side, name):
-    return next((Stack(name, each["id"]) for each in side.get("/stacks", name=name)["stacks"]), None)
+    """Heat lists a stack for a moment after its delete is complete."""
+    listed = side.get("/stacks", name=name)["stacks"]
+    return next((Stack(name, each["id"]) for each in listed if each["stack_status"] != "DELETE_COMPLETE"), None)
 
 
 def objects(side, stack):
@@ -165,13 +167,15 @@ def test_types_with_unusual_ids_go_there_and_back(cli, heat, real, name):
     assert cli(f"drift {name} --json").json["findings"] == []
 
     template = read(template).data
-    template["outputs"] = {"said": template["outputs"]["said"]}
+    del template["outputs"]
     for resource in ("fleet", "grow", "chain"):
         del template["resources"][resource]
     heat.update(stack := assert_untouched(heat), template, parameters=parameters)
-    ids, outputs = objects(heat, stack), {"said": outputs["said"]}
+    ids, outputs = objects(heat, stack), {}
     cli(f"export {name} --to {real.url} --yes")
     real.update(assert_untouched(real), template, parameters=parameters)
+    # Heat does not look for a wait condition's data in an adopted handle, but it has it.
+    assert real.get(f"{named(real, name).path}/resources/callback/metadata")["metadata"]["1"]["data"] == "up"
     real.delete(assert_untouched(real))
     assert heat.cloud.network.find_router(ids[None, "router"]) is None
 
