@@ -22,6 +22,9 @@ KINDS = {
     "OS::Neutron::Net": "networks",
     "OS::Neutron::Subnet": "subnets",
     "OS::Neutron::Port": "ports",
+    "OS::Neutron::Router": "routers",
+    "OS::Neutron::FloatingIP": "floatingips",
+    "OS::Neutron::SecurityGroup": "security_groups",
     "OS::Nova::Server": "servers",
     "OS::Nova::KeyPair": "keypairs",
     "OS::Cinder::Volume": "volumes",
@@ -69,9 +72,18 @@ def random_template(rng, parts):
         if rng.random() < 0.6:
             found["script"] = resource("Heat::SoftwareConfig", config=rng.choice(["true", "false"]), group="script")
             found["deploy"] = resource("Heat::SoftwareDeployment", config=ref("script"), server=ref("server"))
+        if "routed" in parts:
+            found["guard"] = resource("Neutron::SecurityGroup", rules=[{"protocol": rng.choice(["tcp", "udp"])}])
+            found["port"]["properties"]["security_groups"] = [ref("guard")]
+            found["router"] = resource("Neutron::Router", external_gateway_info={"network": "public"})
+            found["link"] = resource("Neutron::RouterInterface", router=ref("router"), subnet=ref("subnet"))
+            if rng.random() < 0.7:
+                found["address"] = resource("Neutron::FloatingIP", floating_network="public", port_id=ref("port"))
     if "storage" in parts and rng.random() < 0.8:
         found["volume"] = resource("Cinder::Volume", size=1, name=rng.choice("ab"))
         found["key"] = resource("Nova::KeyPair", name=rng.choice(["one", "two"]), public_key=PUBLIC_KEY)
+        if "server" in parts:
+            found["disk"] = resource("Cinder::VolumeAttachment", instance_uuid=ref("server"), volume_id=ref("volume"))
     if "group" in parts:
         found["group"] = resource(
             "Heat::ResourceGroup", count=rng.choice([0, 2, 3, 16]), resource_def=resource("Neutron::Net")
@@ -87,13 +99,17 @@ def random_template(rng, parts):
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGVudGlyZWx5IG1hZGUgdXAgZm9yIGEgdGVzdCEh"
 
 
+def _is_neutrons(port):
+    return port["device_owner"].startswith("network:")
+
+
 class Story:
     def __init__(self, seed, patch):
         self.world = Surroundings(seed, patch)
         self.rng, self.scheduler = self.world.rng, self.world.scheduler
         self.root = str(uuid.uuid4())
         self.project = self.world.log_in().project_id
-        odds = {"server": 0.4, "storage": 0.3, "group": 0.2, "wide": 0.02, "wait": 0.4}
+        odds = {"server": 0.4, "routed": 0.3, "storage": 0.3, "group": 0.2, "wide": 0.02, "wait": 0.4}
         self.parts = [part for part, chance in odds.items() if self.rng.random() < chance]
         self.calm = self.world.calm
         self.acknowledged = []  # (handle's version, signal's id)
@@ -101,6 +117,7 @@ class Story:
         self.requested = self.world.time()  # Most goes on just after a request.
         self.served, self.boundaries = [], []
         self.before = self.holdings()
+        self._loaded = None, None
 
     def play(self):
         if not self.calm:
@@ -190,8 +207,11 @@ class Story:
             self.scheduler.looking = False
 
     def tree(self):
-        with self.outside():
-            return trees.load(roots.wanted(self.root))
+        stored = list(self.world.table.partitions[f"tree#{self.root}"].values())
+        if stored != self._loaded[0]:  # Loading it for every look would be most of a run's time.
+            with self.outside():
+                self._loaded = stored, trees.load(roots.wanted(self.root))
+        return self._loaded[1]
 
     def rest(self):
         began, pause = self.world.time(), 1
@@ -273,7 +293,8 @@ class Story:
         if self.stack().status != "COMPLETE":
             return
         named = {(KINDS[each.impl], each.physical_id) for each in self.tree().versions.values() if each.impl in KINDS}
-        held = {each for each in self.holdings() - self.before if each[0] in KINDS.values()}
+        routers = {("ports", row["id"]) for row in self.world.cloud.objects()["ports"] if _is_neutrons(row)}
+        held = {each for each in self.holdings() - self.before - routers if each[0] in KINDS.values()}
         require(named == held, f"Doubled or leaked {held - named}, wrongly deleted {named - held}")
 
     def all_events(self):

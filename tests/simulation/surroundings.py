@@ -214,10 +214,11 @@ class Surroundings:
 
     def _connection(self, credential, region, auth_url):
         access = self._logins[credential.secret]
+        catalog = access.service_catalog.catalog
 
         def proxy(service_type):
-            base = access.service_catalog.url_for(service_type=service_type).rstrip("/")
-            base += {"network": "/v2.0", "image": "/v2"}.get(service_type, "")
+            base = next(each for each in catalog if each["type"] == service_type)["endpoints"][0]["url"]
+            base = base.rstrip("/") + {"network": "/v2.0", "image": "/v2"}.get(service_type, "")
             return SimpleNamespace(
                 request=lambda path, method, **options: self._request(
                     service_type, access, method, base + path, options
