@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import statistics
 import tempfile
 import time
@@ -23,19 +22,24 @@ FLAT = 0.05  # Memory that grows by less than this part counts as flat.
 
 
 def _fill(state: Path, count: int) -> None:
-    """Copies of one request go straight to the store and to `plan`, which takes a fraction of the API's time."""
+    """Creates one stack and copies its items, which takes a fraction of the time of creating them all."""
     with rigs.start(state, pace=1) as rig:
-        from chalicelib.store import leases, roots  # They read the settings that the runtime has just made.
+        from chalicelib.store import items, roots, sealing  # They read the settings that the runtime has just made.
 
-        rig.perform(first := Stack(rig.endpoint), workloads.single().first)
-        model = roots.wanted(first.url.rpartition("/")[2])
-        assert model
-        source = roots.source(model.root, model.source)
-        for number in range(1, count):
-            now = time.time()
-            wanted = dataclasses.replace(model, root=str(uuid.uuid4()), name=f"stored-{number}", at=now, created=now)
-            roots.create(wanted, source)
-            rig.local.invoke("plan", {"root": wanted.root, "epoch": leases.acquire(wanted.root)})
+        rig.perform(model := Stack(rig.endpoint), workloads.single().first)
+        *_, project, _, name, root = model.url.split("/")
+        partitions = [f"project#{project}", *(f"{kind}#{root}" for kind in ("control", "tree", "source", "events"))]
+        stored = [each for pk in partitions for each in items.query(pk)]
+        with items.Item.batch_write() as batch:
+            for number in range(1, count):
+                copy = str(uuid.uuid4())
+                batch.save(roots.family_item(copy))
+                for each in stored:
+                    fields = each.attribute_values | {"body": each.body and sealing.unseal_text(each).decode()}
+                    for key in [key for key, held in fields.items() if isinstance(held, str)]:
+                        fields[key] = fields[key].replace(root, copy).replace(name, f"copy-{number}")
+                    pk, sk, body = map(fields.pop, ("pk", "sk", "body"))
+                    batch.save(sealing.seal_text(pk, sk, body, **fields) if body else items.Item(pk, sk, **fields))
 
 
 def _reads(services: list[Service]) -> dict[str, list[float]]:

@@ -29,7 +29,7 @@ WORKLOADS = ("single", "flat100", "chain50", "group100", "signal", "flat1000", "
 FACTORS = {"single": 1, "flat100": 10, "chain50": 10, "group100": 10, "signal": 2, "servers10": 1}
 RUNS = 7
 # A contender starts no further run of a workload after this many seconds.
-BUDGET, SERVERS_BUDGET = 8, 30
+BUDGET, LONG_BUDGET = 8, 30
 
 
 def _life(workload: Workload, endpoint: Endpoint) -> Seconds:
@@ -80,7 +80,8 @@ def _bootable(cloud: Connection) -> tuple[str, str]:
 
 def _measure(name: str, cloud: Connection, endpoints: Mapping[str, Endpoint]) -> dict[str, Seconds]:
     if name == "signal":
-        return _medians(name, {who: functools.partial(_signal, each) for who, each in endpoints.items()}, BUDGET)
+        signals = {who: functools.partial(_signal, each) for who, each in endpoints.items()}
+        return _medians(name, signals, LONG_BUDGET)
     if name == "servers10":
         image, flavor = _bootable(cloud)
         workload = workloads.servers(10, image, flavor)
@@ -103,7 +104,7 @@ def _measure(name: str, cloud: Connection, endpoints: Mapping[str, Endpoint]) ->
     contenders[SCRIPT] = lambda: {"create": script.create_servers(cloud, 10, image, flavor)}
     for endpoint in endpoints.values():
         _life(workloads.servers(1, image, flavor), endpoint)
-    return _medians(name, contenders, SERVERS_BUDGET)
+    return _medians(name, contenders, LONG_BUDGET)
 
 
 def run(heat_url: str | None, chosen: Collection[str]) -> Report:
