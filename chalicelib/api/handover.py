@@ -91,10 +91,14 @@ def _choose(caller: Caller, wanted: Wanted, need: Need, delegate: Callable[[], C
     if lasting := delegate() or credentials.usable(caller, wanted.project):
         return lasting
     if need.unattended and action in ("CREATE", "ADOPT", "UPDATE"):
+        remedy = (
+            "Log in with a password or an unrestricted application credential"
+            if caller.restricted
+            else "See why `openstack application credential create` fails (your roles may have changed)"
+        )
         message = (
             f"{need.unattended} works long after this request, and Keystone does not let this login delegate. "
-            "Log in with a password or an unrestricted application credential, or register a credential "
-            "that has none but your roles: latent credential set."
+            f"{remedy}, or register a credential that has none but your roles: latent credential set."
         )
         raise ApiError(400, message, "MissingCredentialError")
     return caller.credential

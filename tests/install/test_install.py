@@ -11,6 +11,8 @@ import pytest
 from tests.support.server import ROOT, without_login
 
 pytestmark = pytest.mark.timeout(1800)
+# The pip that comes with Python 3.11 refuses a URL without a host.
+GIT_URL = "git+" + ROOT.as_uri().replace("file://", "file://localhost", 1)
 
 
 class Installation:
@@ -43,7 +45,7 @@ class Installation:
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
-    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", f"git+{ROOT.as_uri()}"]
+    build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", GIT_URL]
     subprocess.run(build, cwd=folder, check=True)
     (built,) = folder.glob("*.whl")
     return built
@@ -54,7 +56,7 @@ def test_from_a_wheel(tmp_path, wheel):
 
 
 def test_from_a_git_url(tmp_path):
-    Installation(tmp_path, f"latent-heat[local] @ git+{ROOT.as_uri()}").demonstrates_and_serves()
+    Installation(tmp_path, f"latent-heat[local] @ {GIT_URL}").demonstrates_and_serves()
 
 
 def test_without_the_extra_the_commands_say_what_to_install(tmp_path, wheel):

@@ -311,6 +311,13 @@ def test_a_credential_whose_reply_was_lost_is_revoked(heat, keystone, latent):
 
 
 @pytest.mark.simulated
+def test_a_password_login_that_keystone_will_not_let_delegate_is_told_where_to_look(heat, latent):
+    latent.control("POST", "faults", {"method": "POST", "path_regex": "application_credentials", "status": 400})
+    refused = heat.request("POST", "/stacks", {"stack_name": "later", "template": SCALING})
+    assert refused.status_code == 400 and "application credential create" in refused.text
+
+
+@pytest.mark.simulated
 def test_a_revocation_that_fails_blocks_nothing_and_is_finished_later(tmp_path):
     with Server(tmp_path) as server:
         heat = Heat(server)
