@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 
+from pynamodb.exceptions import PynamoDBException
+
 from chalicelib.store.turns import Turn
 from chalicelib.template.allowance import RequestLimitExceeded, Stopwatch
 
@@ -27,7 +29,10 @@ class Pacing:
         elapsed = time.monotonic() - self._began
         if elapsed < SLOW or not progressed:
             return False
-        self.crowded = not self._turn.take()
+        try:
+            self.crowded = not self._turn.take()
+        except PynamoDBException:  # The engine would take it for a fault of the stack's.
+            self.crowded = True
         return self.crowded or elapsed > LONGEST
 
     def watch(self) -> None:

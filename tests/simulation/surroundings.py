@@ -18,6 +18,7 @@ from pynamodb.connection.base import Connection
 
 from chalicelib.cloud import client
 from chalicelib.driver import act, park, plan, sweep, telemetry
+from chalicelib.engine import stacks
 from chalicelib.local.sim.cloud import SimulatedCloud
 from chalicelib.store import aws, keyring
 from tests.simulation import table
@@ -44,6 +45,10 @@ class Odds:
     index_lag: float = 0
     cloud_error: float = 0
     slow_cloud: float = 0
+
+
+def _bug(error):
+    raise Violation(f"The engine raised {error!r}") from error
 
 
 class Surroundings:
@@ -266,6 +271,7 @@ class Surroundings:
         patch.setattr(Connection, "_make_api_call", lambda _, operation, request: self._dynamodb(operation, request))
         patch.setattr(aws, "client", lambda service: self)
         patch.setattr(client, "_connection", self._connection)
+        patch.setattr(stacks, "bug", _bug)
         patch.setattr(act, "THREADS", 1)
         patch.setattr(plan, "HANDOVER", HANDOVER)
         patch.setattr(telemetry.log._logger, "disabled", True)
