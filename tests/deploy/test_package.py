@@ -4,8 +4,6 @@ import zipfile
 
 import pytest
 
-from tests.support.server import ROOT
-
 pytestmark = pytest.mark.timeout(900)
 MB = 1000 * 1000
 NOWHERE = "http://127.0.0.1:1"  # Packaging calls no service.
@@ -53,7 +51,7 @@ def test_every_module_imports_from_the_zips_alone_and_none_is_compiled(zips, tmp
     assert done.stdout == "[]\n", done.stdout + done.stderr
 
 
-def test_the_zip_has_every_file_that_the_service_reads(zips):
-    tracked = subprocess.check_output(["git", "ls-files", "chalicelib"], cwd=ROOT, text=True).splitlines()
-    data = {name for name in tracked if not name.endswith(".py") and name.split("/")[1] not in ("cli", "local")}
+def test_the_zip_has_every_file_that_the_service_reads(checkout, zips):
+    files = [path.relative_to(checkout.path) for path in (checkout.path / "chalicelib").rglob("*") if path.is_file()]
+    data = {str(path) for path in files if path.suffix not in (".py", ".pyc") and path.parts[1] not in ("cli", "local")}
     assert data and data <= set(zipfile.ZipFile(zips[0]).namelist())
