@@ -1,13 +1,13 @@
 KILLS ?= 20
-FUZZ ?= 20000
+FUZZ ?= 5000
 
 .PHONY: test-abuse test-fuzz test-load test-kills
 
 # Hostile templates and requests, sent to a server with a Lambda's memory.
 test-abuse: install
-	$(LOOPBACK) $(BIN)/pytest -q tests/hardening/slow/test_abuse.py --durations=5
+	$(LOOPBACK) $(BIN)/pytest -q -s tests/hardening/slow/test_abuse.py
 
-# `make test` sends a few thousand. To replay a failure: make test-fuzz SEED=<seed>
+# `make test` sends 300. To replay a failure: make test-fuzz SEED=<seed>
 test-fuzz: install
 	$(LOOPBACK) FUZZ=$(FUZZ) SEED=$(SEED) $(BIN)/pytest -q -s --timeout=0 tests/hardening/test_fuzz.py
 

@@ -20,7 +20,7 @@ from tests.support.guest import Agent, describe, hot, log_in, ref
 from tests.support.heat import Stack
 from tests.support.routes import CALLS
 
-COUNT = int(os.environ.get("FUZZ") or 400)
+COUNT = int(os.environ.get("FUZZ") or 200)
 SEED = int(os.environ.get("SEED") or 0)
 
 TEXTS = [

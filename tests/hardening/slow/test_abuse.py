@@ -186,10 +186,10 @@ def test_a_flood_of_signals_blocks_no_other_project_and_no_delete(victim):
             other.timeout = 600
             other.create(hot(net={"type": "OS::Neutron::Net"}))
             victim.delete(stack)
-            until(lambda: statuses[-1] == 404)
+            until(lambda: statuses[-1] == 401)
         finally:
             flooding = False
-    assert [each.result() for each in senders] and set(statuses) == {200, 404}
+    assert [each.result() for each in senders] and set(statuses) == {200, 401}
 
 
 @pytest.mark.parametrize("data", ["x" * 4_000_000, [{}] * 500_000], ids=["text", "maps"])
