@@ -94,7 +94,7 @@ def test_a_stack_with_a_server_goes_to_latent_and_back(cli, heat, real, name):
     original = real.create(template, name, **request)
     ids, outputs = objects(real, original), real.outputs(original)
     cloud = in_the_cloud(heat.cloud, ids)
-    assert len(ids) == 14 and cloud["volume"][0] == "in-use"
+    assert len(ids) == 15 and cloud["volume"][0] == "in-use"
 
     def assert_untouched(side, stack):
         assert objects(side, stack) == ids
