@@ -1,5 +1,7 @@
 """Scheduled checks and repair, through the API, the schedule and the cloud."""
 
+import pytest
+
 from tests.support.detour import NovaDetour
 from tests.support.heat import Heat
 from tests.support.server import Server
@@ -83,6 +85,8 @@ def test_a_check_reports_exactly_what_was_done_by_hand_and_repair_undoes_it(heat
     assert heat.ids(stack) | {"server": ""} == ids | {"server": ""}
 
 
+# It needs a server of its own. In `make test`, tests/engine/test_health.py covers the rule.
+@pytest.mark.real
 def test_nothing_is_repaired_while_nova_is_unreachable(heat, tmp_path):
     with NovaDetour(heat.cloud) as nova, Server(tmp_path, nova.auth_url) as server:
         cut_off = Heat(server, heat.login)
@@ -101,6 +105,18 @@ def test_nothing_is_repaired_while_nova_is_unreachable(heat, tmp_path):
         finally:
             nova.closed = False
             cut_off.clean_up()
+
+
+@pytest.mark.simulated
+def test_a_nova_that_drops_connections_means_unknown(heat, latent):
+    stack = heat.create(SERVER)
+    latent.control("POST", "faults", {"method": "*", "path_regex": "^/compute", "status": 0, "times": None})
+    try:
+        assert heat.request("POST", f"{stack.path}/health").status_code == 202
+        found = until(lambda: (now := health(heat, stack))["checks"] and now)
+    finally:
+        latent.control("DELETE", "faults")
+    assert (found["status"], [each["finding"] for each in found["findings"]]) == ("unknown", ["unknown"])
 
 
 def test_a_misspelt_tag_is_refused(heat):
