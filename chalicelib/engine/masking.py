@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from chalicelib.engine.blueprints import blueprint
-from chalicelib.engine.model import Stack
+from chalicelib.engine.model import COMPLETE, Stack
 from chalicelib.engine.tree import Tree
 from chalicelib.template.problems import TemplateError
 from chalicelib.template.template import parse_template
@@ -24,8 +24,9 @@ def secrets(tree: Tree, stack: Stack) -> list[str]:
         with contextlib.suppress(TemplateError):  # A stack that cannot be bound has used no parameter.
             found += blueprint(tree, each).secrets
     # Resources that an update has not reached, or never will, still hold the values from before it.
-    if (root := tree.root) and root.good_source not in ("", root.source):
-        found += given_secrets(tree, root.good_source)
+    if (root := tree.root) and root.good_source and (root.good_source != root.source or root.status != COMPLETE):
+        for source in {*root.sources} - {root.source}:
+            found += given_secrets(tree, source)
     return found
 
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from chalicelib.engine import blueprints, masking, sizes
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import BUILDING, COMPLETE, FAILED, IN_PROGRESS, Failure, Stack
 
 # How long work in the cloud may go on after its operation has failed or been superseded.
 GRACE = 240.0
+# Resources may still hold the hidden values of failed updates, so this many are kept to mask them.
+FAILED_SOURCES = 10
 
 
 def start(run: Round, stack: Stack, action: str, deadline: float, reason: str = "") -> None:
@@ -67,7 +71,7 @@ def fail(run: Round, stack: Stack, failure: Failure, reason: str, *, grace: floa
         start(run, stack, "ROLLBACK", run.now + run.tree.wanted.timeout)
         stack.abandon = adopting  # It made nothing, so it must delete nothing.
     if not stack.parent:
-        _drop_unused_sources(run, stack)
+        _drop_unused_sources(run, stack, keep=stack.sources[-FAILED_SOURCES:])
 
 
 def _set(run: Round, stack: Stack, action: str, status: str, reason: str) -> None:
@@ -79,9 +83,9 @@ def _set(run: Round, stack: Stack, action: str, status: str, reason: str) -> Non
         run.ended.append((action, status, run.now - stack.started))
 
 
-def _drop_unused_sources(run: Round, root: Stack) -> None:
+def _drop_unused_sources(run: Round, root: Stack, keep: Sequence[str] = ()) -> None:
     tree = run.tree
-    used = {tree.wanted.source, root.good_source, *(each.source for each in tree.stacks.values())}
+    used = {tree.wanted.source, root.good_source, *keep, *(each.source for each in tree.stacks.values())}
     used.update(each.source for each in tree.snapshots.values())
     unused = [source for source in root.sources if source not in used][:5]
     run.commit.dropped_sources += unused

@@ -119,3 +119,34 @@ def test_a_huge_error_of_the_cloud_that_quotes_it(strict):
     reason = strict.show(stack)["stack_status_reason"]
     assert "xxx******" in reason and len(reason) < 2000
     assert leaks(strict, stack) == []
+
+
+def test_a_value_from_between_two_failed_updates(strict):
+    root = taking(hot(first=user("a"), then=user(KEY) | {"depends_on": "first"}), key=True)
+    stack = strict.create(root, parameters={"key": "the first"})
+    root["resources"]["last"] = user("c", fail=True) | {"depends_on": "then"}
+    strict.update(stack, root, parameters={"key": SECRET}, expect="UPDATE_FAILED")
+    root["resources"]["first"] = user("b", fail=True)
+    strict.update(stack, root, parameters={"key": "another"}, expect="UPDATE_FAILED")
+    assert leaks(strict, stack) == []
+
+
+def test_a_reader_gets_no_script_and_no_input(strict):
+    root = hot(
+        server=("DeployedServer", {}),
+        config=("SoftwareConfig", {"config": KEY, "inputs": [{"name": "a", "default": KEY}, {"name": "b"}]}),
+        deploy=(
+            "SoftwareDeployment",
+            {
+                "server": {"get_resource": "server"},
+                "config": {"get_resource": "config"},
+                "input_values": {"b": KEY},
+                "signal_transport": "NO_SIGNAL",
+            },
+        ),
+    )
+    ids = strict.ids(strict.create(taking(root, key=True), parameters={"key": SECRET}))
+    reader = strict.as_user(strict.login | {"OS_USERNAME": "reader"})
+    deployments = ["", f"/{ids['deploy']}", f"/metadata/{ids['server']}"]
+    for path in [f"/software_configs/{ids['config']}", *(f"/software_deployments{each}" for each in deployments)]:
+        assert (MARK in str(strict.get(path)), MARK in str(reader.get(path))) == (True, False), path

@@ -64,13 +64,13 @@ def test_a_root_that_would_be_too_large_is_refused_or_else_fails(strict):
 
 def test_only_the_newest_events_and_templates_are_kept(strict):
     stack = strict.create(hot())
-    for number in range(8):
+    for number in range(12):
         failing = ("TestResource", {"fail": True, "value": str(number)})
         strict.update(stack, hot(t=failing), expect="UPDATE_FAILED")
     until(lambda: len(strict.events(stack)) < 28)
     kept = strict.events(stack)
     assert len(kept) >= 20 and kept[-1]["resource_status"] == "UPDATE_FAILED"
-    assert len([key for key in stored(strict.server, stack.id) if key.startswith("source#")]) == 2
+    assert len([key for key in stored(strict.server, stack.id) if key.startswith("source#")]) == 11
 
 
 def test_a_deleted_stack_leaves_nothing_behind(strict):

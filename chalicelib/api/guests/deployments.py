@@ -7,7 +7,7 @@ import uuid
 from typing import Any
 
 from chalicelib.api.guests import configs
-from chalicelib.api.guests.metadata import masked
+from chalicelib.api.guests.metadata import MASK, masked
 from chalicelib.api.http import ApiError, Request, Response
 from chalicelib.cloud.client import connect
 from chalicelib.cloud.credential import Credential
@@ -41,7 +41,7 @@ def index(request: Request) -> dict[str, Any]:
     found = ProjectRecords(request.project).list(rows.DEPLOYMENT)
     server = request.get("server_id")
     found.sort(key=lambda row: row["creation_time"])
-    return {"software_deployments": [_shown(row) for row in found if not server or row["server_id"] == server]}
+    return {"software_deployments": [_shown(request, row) for row in found if not server or row["server_id"] == server]}
 
 
 def metadata(request: Request) -> dict[str, Any]:
@@ -50,24 +50,24 @@ def metadata(request: Request) -> dict[str, Any]:
 
 
 def show(request: Request) -> dict[str, Any]:
-    return {"software_deployment": _shown(_stored(request))}
+    return {"software_deployment": _shown(request, _stored(request))}
 
 
 def create(request: Request) -> dict[str, Any]:
     row = {"id": str(uuid.uuid4()), **configs.fields(request, _NEW), "output_values": None}
     row["creation_time"] = rows.timestamp(time.time())
     _save(request, row, configs.stored(request, row["config_id"]))
-    return {"software_deployment": _shown(row)}
+    return {"software_deployment": _shown(request, row)}
 
 
 def update(request: Request) -> dict[str, Any]:
     row, changes = _stored(request), configs.fields(request, _CHANGES)
     if "owner" in row:
         _answer(row, changes)
-        return {"software_deployment": _shown(row)}
+        return {"software_deployment": _shown(request, row)}
     row |= {name: value for name, value in changes.items() if value} | {"updated_time": rows.timestamp(time.time())}
     _save(request, row, configs.stored(request, row["config_id"]) if changes["config_id"] else None)
-    return {"software_deployment": _shown(row)}
+    return {"software_deployment": _shown(request, row)}
 
 
 def delete(request: Request) -> Response:
@@ -122,5 +122,7 @@ def _stored(request: Request) -> dict[str, Any]:
     return row
 
 
-def _shown(row: dict[str, Any]) -> dict[str, Any]:
+def _shown(request: Request, row: dict[str, Any]) -> dict[str, Any]:
+    if not request.caller.can_write:
+        row = row | {"input_values": dict.fromkeys(row.get("input_values") or (), MASK)}
     return {name: value for name, value in row.items() if name not in _PRIVATE}

@@ -9,7 +9,6 @@ from chalicelib.resources.software import rows
 from chalicelib.store.records import ProjectRecords
 
 MASK = "******"
-_SECRET_INPUTS = ("deploy_signal_id", "deploy_password")
 _SECRET_SETTINGS = ("password", "secret_access_key", "metadata_url")
 
 
@@ -35,8 +34,9 @@ def own(version: Version) -> dict[str, Any]:
 
 
 def masked(config: dict[str, Any]) -> dict[str, Any]:
-    inputs = [{**each, "value": MASK} if each["name"] in _SECRET_INPUTS else each for each in config["inputs"]]
-    return _without_tokens({**config, "inputs": inputs})
+    """For a reader. A script and its inputs are where templates put passwords, and where guests' URLs and keys go."""
+    inputs = [each | {key: MASK for key in ("value", "default") if each.get(key)} for each in config["inputs"]]
+    return {**config, "config": MASK, "inputs": inputs, "options": dict.fromkeys(config.get("options") or (), MASK)}
 
 
 def _masked_section(section: Any) -> Any:

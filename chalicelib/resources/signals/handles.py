@@ -11,9 +11,10 @@ from chalicelib.resources.context import Context
 from chalicelib.resources.contract import BadSignal, Done, Pending, ResourceType, Result, Signalled
 from chalicelib.resources.schema import Attribute, Props, string
 from chalicelib.resources.signals import places, swift, urls, zaqar
+from chalicelib.template.values import size_of
 
 NAME = "signal"  # Of the object or the queue in a handle's mailbox.
-MAX_KEPT = 16 * 1024 * 1024  # Characters, in all of one handle's signals.
+MAX_KEPT = 16 * 1024 * 1024  # By `size_of`, in all of one handle's signals.
 _KEYS = ("id", "status", "reason", "data")
 
 
@@ -62,7 +63,7 @@ class BaseHandle(ResourceType):
 
     def check_signal(self, ctx: Context, body: Any) -> None:
         self.entry({}, body)
-        if ctx.signals.get("size", 0) + len(json.dumps(body)) > MAX_KEPT:
+        if ctx.signals.get("size", 0) + size_of(body) > MAX_KEPT:
             raise BadSignal(f"The signals to {ctx.name} would hold more than {MAX_KEPT // 2**20} MB in all")
 
     def on_signal(self, ctx: Context, body: Any) -> Signalled:
@@ -71,8 +72,8 @@ class BaseHandle(ResourceType):
         if not (admitted := self.entry(received, body)):
             return Signalled()
         key, entry = admitted
-        replaced = len(json.dumps(received[key])) if key in received else 0
-        ctx.signals["size"] = ctx.signals.get("size", 0) + len(json.dumps(entry)) - replaced
+        replaced = size_of(received[key]) if key in received else 0
+        ctx.signals["size"] = ctx.signals.get("size", 0) + size_of(entry) - replaced
         ctx.signals["metadata"] = received
         received[key] = entry
         said = {name.lower(): value for name, value in entry.items()}
