@@ -76,9 +76,10 @@ def run() -> Report:
     report = Report()
     rows = [_row(f"`{name}`", step, usage) for name, life in lives.items() for step, usage in life.items()]
     report.table(_HEADS, [*rows, _row("`signal`", "create, with an hour's wait", hour)])
-    for kind, chosen, limit in (("needs no cloud", local[1:], 2), ("needs the cloud", remote, 10)):
-        worst = max(usage.total("items") / each.resources for each in chosen for usage in lives[each.name].values())
-        report.target(f"At most {limit} items written for a resource that {kind}", f"{worst:.2f}", worst <= limit)
+    for kind, (small, *large), limit in (("needs no cloud", local, 2), ("needs the cloud", remote, 10)):
+        worst = max(_items_each(each, lives[each.name]) for each in large)
+        measured = f"{worst:.2f}; bookkeeping makes it {_items_each(small, lives[small.name]):.1f} in `{small.name}`"
+        report.target(f"At most {limit} items written for a resource that {kind}", measured, worst <= limit)
     _growth(report, lives)
     _no_op(report, lives)
     _polling(report, lives["servers100"]["create"])
@@ -93,6 +94,10 @@ def _row(name: str, step: str, usage: Usage) -> tuple[object, ...]:
     compute = (usage.transitions, len(usage.invocations), f"{1000 * usage.total('cpu'):,.0f}")
     calls = (usage.calls("kms"), usage.calls("s3"), len(usage.cloud))
     return (name, step, usage.calls("dynamodb"), *units, *compute, *calls, f"{100 * price(usage):.3f}")
+
+
+def _items_each(workload: Workload, life: Life) -> float:
+    return max(usage.total("items") for usage in life.values()) / workload.resources
 
 
 def _growth(report: Report, lives: Mapping[str, Life]) -> None:

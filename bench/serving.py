@@ -35,7 +35,8 @@ def _fill(state: Path, count: int) -> None:
                 copy = str(uuid.uuid4())
                 batch.save(roots.family_item(copy))
                 for each in stored:
-                    fields = each.attribute_values | {"body": each.body and sealing.unseal_text(each).decode()}
+                    fields: workloads.Json = dict(each.attribute_values)
+                    fields["body"] = each.body and sealing.unseal_text(each).decode()
                     for key in [key for key, held in fields.items() if isinstance(held, str)]:
                         fields[key] = fields[key].replace(root, copy).replace(name, f"copy-{number}")
                     pk, sk, body = map(fields.pop, ("pk", "sk", "body"))
