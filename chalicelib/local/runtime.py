@@ -28,7 +28,10 @@ USERS = ("demo", "alt", "admin")
 
 _HANDLERS = ("api.front", "driver.plan", "driver.act", "driver.park", "driver.sweep", "driver.health")
 SCHEDULED_EVENT = {
-    **{"source": "aws.events", "detail-type": "Scheduled Event", "detail": {}, "resources": []},
+    "source": "aws.events",
+    "detail-type": "Scheduled Event",
+    "detail": {},
+    "resources": [],
     **dict.fromkeys(("version", "id", "account", "region", "time"), ""),
 }
 
