@@ -42,14 +42,6 @@ def to_number(value: Any) -> int | float:
     return number
 
 
-def to_integer(value: Any) -> int:
-    """As for a property: a fraction is cut off a number, but refused in text."""
-    try:
-        return int(value)
-    except (TypeError, ValueError, OverflowError):
-        raise ValueError(f"Value {brief(value)} is not an integer") from None
-
-
 def to_boolean(value: Any, *, words: bool = False) -> bool:
     """A property takes true and false alone. A parameter (`words`) takes yes, on, 1 and the like too."""
     text = str(value).strip().lower() if words else str(value).lower()
@@ -60,13 +52,6 @@ def to_boolean(value: Any, *, words: bool = False) -> bool:
     if words:
         raise ValueError(f"Unrecognized value {brief(value)}, acceptable values are: {', '.join(_TRUE + _FALSE)}")
     raise ValueError(f'"{str(value)[:200]}" is not a valid boolean')
-
-
-def to_string(value: Any) -> str:
-    """As for a property: whole numbers and booleans become text. A fraction would not keep its spelling."""
-    if isinstance(value, str | int):
-        return str(value)
-    raise ValueError(f"Value must be a string; got {brief(value)}")
 
 
 def kind_of(value: Any) -> str:

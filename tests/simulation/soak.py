@@ -1,5 +1,6 @@
 """Run many seeds: python -m tests.simulation.soak COUNT [FIRST]. One seed alone prints its traceback."""
 
+import gc
 import sys
 import time
 from collections import Counter
@@ -24,7 +25,8 @@ def main(count, first=0):
         print(story.run(first))
         return 0
     began, injected, failed = time.monotonic(), Counter(), 0
-    with ProcessPoolExecutor() as pool:
+    # Every run leaves cycles behind, and collecting them often costs more than it saves.
+    with ProcessPoolExecutor(initializer=gc.set_threshold, initargs=(50_000,)) as pool:
         for faults, violation in pool.map(attempt, range(first, first + count), chunksize=10):
             injected.update(faults)
             if violation:
