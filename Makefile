@@ -17,7 +17,7 @@ demo: install
 	$(LOOPBACK) $(BIN)/latent demo
 
 test: install
-	$(LOOPBACK) $(BIN)/pytest -q -n 2 --dist loadfile
+	$(LOOPBACK) $(BIN)/pytest -q -n 3 --dist loadfile
 
 # The scenario tests and every type's contract, on the cloud that the OS_* variables name. See also make/types.mk.
 test-cloud: install

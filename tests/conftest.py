@@ -66,9 +66,12 @@ def latent(tmp_path_factory, auth_url):
 
 @pytest.fixture
 def heat(latent):
+    """Tests share the cloud, so each must leave it as it was."""
     client = Heat(latent)
+    before = latent.holdings()
     yield client
     client.clean_up()
+    assert latent.holdings() - before == set(), "The test left these in the cloud"
 
 
 @pytest.fixture

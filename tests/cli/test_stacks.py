@@ -210,9 +210,10 @@ def test_destroy_says_what_is_lost_and_what_stays_and_force_finishes(cli, heat, 
     shown = cli(f"destroy {name}", 1, input="n\n").stdout
     assert "Data will be lost: disk" in shown and re.search("kept .* stays in the cloud", shown)
     if heat.server.simulated:
-        fault = {"method": "DELETE", "path_regex": f"networks/{heat.ids(stack)['net']}", "status": 403, "times": 9}
-        heat.server.control("POST", "/faults", fault)
+        network = heat.ids(stack)["net"]
+        heat.server.control("POST", "/faults", {"method": "DELETE", "path_regex": f"networks/{network}", "status": 403})
         assert "had to leave" in cli(f"destroy {name} --force --yes").stdout
+        heat.cloud.network.delete_network(network, ignore_missing=False)
 
 
 def test_a_saved_export_is_adopted(cli, heat, write, name):

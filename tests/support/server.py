@@ -101,6 +101,16 @@ class Server:
         assert reply.ok, reply.text
         return reply.json() if reply.content else None
 
+    def holdings(self):
+        """The kind and name of each of demo's objects in the simulated cloud, but for credentials."""
+        held = self.control("GET", "objects/demo") if self.simulated else {}
+        return {
+            (kind, row.get("name") or row["id"])
+            for kind, rows in held.items()
+            for row in rows
+            if kind not in ("application_credentials", "trusts")
+        }
+
     def _traced(self, field):
         *whole_lines, _ = self._trace.read_text().split("\n")
         return [line for line in map(json.loads, whole_lines) if field in line]
