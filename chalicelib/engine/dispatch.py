@@ -83,10 +83,13 @@ def wake_at(run: Round) -> float | None:
     """When something is next due, or None if the root is at rest."""
     tree = run.tree
     times = [stack.deadline for stack in tree.stacks.values() if stack.busy]
-    times += [tree.facts.timers.get(key, 0) for key in (*tree.batches, *run.errands) if key not in tree.out]
+    # With no room for another batch, work for the cloud waits until one has ended.
+    full = len(tree.batches) >= MAX_BATCHES
+    errands = () if full else run.errands
+    times += [tree.facts.timers.get(key, 0) for key in (*tree.batches, *errands) if key not in tree.out]
     for version in tree.active.values():
         if version.step and version.id not in tree.out:
-            at = actions.due(run, version)
+            at = None if full and _remote_due(run, version) is not None else actions.due(run, version)
             times += [version.step.deadline] if at is None else [version.step.deadline, at]
     return min(times, default=None)
 

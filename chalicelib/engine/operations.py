@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from chalicelib.engine import blueprints, masking, sizes
-from chalicelib.engine.journal import Round
+from chalicelib.engine.journal import ROOM, Round
 from chalicelib.engine.model import BUILDING, COMPLETE, FAILED, IN_PROGRESS, Failure, Stack
 
 # How long work in the cloud may go on after its operation has failed or been superseded.
@@ -57,14 +57,6 @@ def complete(run: Round, stack: Stack) -> None:
 def fail(run: Round, stack: Stack, failure: Failure, reason: str, *, grace: float = GRACE) -> None:
     stack.failure, stack.given = failure, {}
     _set(run, stack, stack.action, FAILED, masking.reason(run.tree, stack, reason))
-    for version in run.tree.in_stack(stack):
-        step = version.step
-        if step and not step.quiet:
-            child = run.tree.child(version)
-            step.deadline = min(step.deadline, run.now + (0 if step.verb == "nest" else grace))
-            run.touch(version)
-            if child and child.busy:
-                fail(run, child, Failure("", "", "cancelled"), f"Stack {child.action} cancelled", grace=grace)
     if stack.rollback:
         adopting = stack.action == "ADOPT"
         stack.source = stack.good_source
@@ -72,6 +64,16 @@ def fail(run: Round, stack: Stack, failure: Failure, reason: str, *, grace: floa
         stack.abandon = adopting  # It made nothing, so it must delete nothing.
     if not stack.parent:
         _drop_unused_sources(run, stack, keep=stack.sources[-FAILED_SOURCES:])
+    # Last, as it may take many transactions. If those are lost, the steps merely keep their earlier deadlines.
+    for version in run.tree.in_stack(stack):
+        step = version.step
+        if step and not step.quiet:
+            run.make_room(ROOM)
+            child = run.tree.child(version)
+            step.deadline = min(step.deadline, run.now + (0 if step.verb == "nest" else grace))
+            run.touch(version)
+            if child and child.busy:
+                fail(run, child, Failure("", "", "cancelled"), f"Stack {child.action} cancelled", grace=grace)
 
 
 def _set(run: Round, stack: Stack, action: str, status: str, reason: str) -> None:

@@ -49,6 +49,7 @@ def plan(
             dispatch.dispatch(run)
     except RoundFull:
         more = True
+        _after_scaling(run)
     dispatch.notify_sinks(run)
     dispatch.store_timers(run)
     run.cut()
@@ -75,10 +76,14 @@ def settle(run: Round) -> None:
             if stack.busy and stack.id in tree.stacks:
                 stacks.advance(run, stack)
                 run.checkpoint()
-        while run.scaled:
-            signals.refresh_metadata(run, run.scaled.pop())
+        _after_scaling(run)
         snapshots.settle(run)
         health.advance(run)
+
+
+def _after_scaling(run: Round) -> None:
+    while run.scaled:
+        signals.refresh_metadata(run, run.scaled.pop())
 
 
 def _step(run: Round, version_id: str) -> None:

@@ -6,7 +6,7 @@ import contextlib
 from typing import Any
 
 from chalicelib.engine import actions, blueprints, cleanup, nesting, operations, sizes
-from chalicelib.engine.journal import Round
+from chalicelib.engine.journal import ROOM, Round
 from chalicelib.engine.model import COMPLETE, FAILED, PROTECTED, Stack, Version
 from chalicelib.engine.scope import Reader, context, links, referred_to
 from chalicelib.resources.contract import BadSignal, Failed, NestedType, Resize, Restart
@@ -16,6 +16,12 @@ from chalicelib.template.unknown import has_unknown
 
 
 def signal(run: Round, version: Version, body: Any) -> None:
+    # First, as it may take many transactions, and the signal's own effects must share one with its deletion.
+    for waiter in run.tree.active.values():
+        if waiter.step and not waiter.step.poked and (waiter is version or _follows(run, waiter, version)):
+            waiter.step.poked = True
+            run.touch(waiter)
+            run.make_room(ROOM)
     ctx = context(run.tree, version, run.now)
     try:
         sizes.admit(run, run.tree.stacks[version.stack], body)
@@ -27,10 +33,6 @@ def signal(run: Round, version: Version, body: Any) -> None:
     actions.keep(run, version, ctx)
     if result.reason:
         actions.note(run, version, result.reason, "SIGNAL", COMPLETE)
-    for waiter in run.tree.active.values():
-        if waiter.step and not waiter.step.poked and (waiter is version or _follows(run, waiter, version)):
-            waiter.step.poked = True
-            run.touch(waiter)
     if isinstance(result.command, Resize):
         refusal = _resize(run, version, result.command)
     else:
@@ -118,4 +120,4 @@ def refresh_metadata(run: Round, group: Version) -> None:
                     run.touch(version)
                     if actions.kind_of(version).watches_metadata and not (version.step or nesting.is_nested(version)):
                         actions.begin_quietly(run, version, "update")
-                    run.checkpoint()
+                    run.make_room(ROOM)  # No checkpoint: nothing stored would tell the next round to go on.

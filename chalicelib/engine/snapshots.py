@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from chalicelib.engine import actions, cleanup
+from chalicelib.engine import actions, cleanup, masking
 from chalicelib.engine.export import export
 from chalicelib.engine.journal import Round
 from chalicelib.engine.model import FAILED, IN_PROGRESS, Snapshot, Stack, Version
+from chalicelib.template.problems import TemplateError
 
 
 def begin(run: Round, root: Stack) -> None:
@@ -23,7 +24,10 @@ def settle(run: Round) -> None:
             return
         ended = root.action == "SNAPSHOT"
         snapshot.status, snapshot.reason = (root.status, root.reason) if ended else (FAILED, "It was interrupted")
-        snapshot.data = export(tree, root, snapshots=True)
+        try:
+            snapshot.data = export(tree, root, snapshots=True)
+        except TemplateError as error:  # A nested stack may have been given a template that cannot be read.
+            snapshot.status, snapshot.reason = FAILED, masking.reason(tree, root, str(error))
         copied = [each for each in tree.versions.values() if each.data.get("snapshot")]
         snapshot.copies = [[each.impl, each.data["snapshot"]] for each in copied]
         run.touch(snapshot)

@@ -48,7 +48,7 @@ def take_request(run: Round) -> None:
         if root.run:  # After a failed create, a failed update returns to that template and not to nothing.
             root.good_source = root.good_source or root.source
         root.source = saved.source if saved else wanted.source
-        root.sources = list(dict.fromkeys([*root.sources, root.source]))
+        root.sources = list(dict.fromkeys(filter(None, [*root.sources, root.source])))
     operations.start(run, root, wanted.action, deadline)
     root.rollback = not wanted.disable_rollback and wanted.action in ("CREATE", "UPDATE", "ADOPT", "RESTORE")
     root.abandon, root.observe, root.given = wanted.abandon, wanted.converge, saved.data if saved else wanted.adopt

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chalicelib.engine import actions, blueprints, facades
-from chalicelib.engine.journal import Round
+from chalicelib.engine.journal import ROOM, Round
 from chalicelib.engine.model import Stack, Version
 from chalicelib.engine.report import Question
 from chalicelib.engine.scope import Reader, lookup_key
@@ -82,6 +82,7 @@ def ask(run: Round, reader: Reader) -> bool:
     for version_id, names in reader.stale.items():
         version = run.tree.versions[version_id]
         if version.step is None:
+            run.make_room(ROOM)
             actions.begin_quietly(run, version, "read").reading = sorted(names)
     return bool(reader.unanswered or reader.stale)
 

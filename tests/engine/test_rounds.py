@@ -1,0 +1,90 @@
+"""What a round must hold to however large the stack, and wherever the round is cut short."""
+
+import pytest
+
+from chalicelib.engine import dispatch
+from chalicelib.engine.model import Message
+from chalicelib.engine.plan import plan
+from tests.engine.world import World, attr, hot, ref, thing
+
+MANY = 120  # More than a transaction takes, which World checks at each commit.
+
+
+def group(count, member):
+    return {"type": "OS::Heat::ResourceGroup", "properties": {"count": count, "resource_def": member}}
+
+
+@pytest.mark.parametrize("rollback", [False, True])
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_stack_fails_with_many_resources_at_work(nested, rollback):
+    world, slow = World(cold=False), thing(polls=3)
+    member = {"type": "member.yaml" if nested else slow["type"], "properties": {} if nested else slow["properties"]}
+    template = hot({"many": group(MANY, member), "bad": thing(fail=True, polls=1)})
+    status = world.do("CREATE", template, {"member.yaml": hot({"one": slow})}, disable_rollback=not rollback)
+    assert status == ("ROLLBACK_COMPLETE" if rollback else "CREATE_FAILED")
+    assert world.do("DELETE") == "DELETE_COMPLETE"
+    assert not world.cloud.objects
+
+
+def test_a_live_attribute_of_many_members_is_read():
+    world = World(cold=False)
+    resources = {"many": group(MANY, {"type": "Toy::Thing"}), "later": thing(depends_on="many")}
+    template = hot(resources, {"addresses": attr("many", "address")})
+    assert world.do("CREATE", template) == "CREATE_COMPLETE"
+    assert len(world.output("addresses")) == MANY
+
+
+def test_one_signal_wakes_many_waiters():
+    world = World(cold=False)
+    waiter = {"type": "OS::Heat::WaitCondition", "properties": {"handle": ref("handle"), "timeout": 600}}
+    waiters = {f"waiter{number}": waiter for number in range(MANY)}
+    world.request("CREATE", hot({"handle": {"type": "OS::Heat::WaitConditionHandle"}, **waiters}))
+    world.run(10)
+    world.tell("signal", "handle", {"status": "SUCCESS"})
+    world.run(10)
+    assert world.status == "CREATE_COMPLETE"
+
+
+def test_work_that_waits_for_room_in_a_batch_does_not_spin(monkeypatch):
+    monkeypatch.setattr(dispatch, "BATCH_SIZE", 1)
+    world = World()
+    world.request("CREATE", hot({"many": group(dispatch.MAX_BATCHES + 1, {"type": "Toy::Thing"})}))
+    tree = world.load()
+    put_off = [Message("claimed", batch=each, body=world.now + 60) for each in plan(tree, [], world.now).batches]
+    result = plan(tree, put_off, world.now)
+    assert (result.batches, result.wake_at) == ([], world.now + 60)
+
+
+def test_metadata_follows_a_scaling_that_ends_with_its_round():
+    world = World()
+    sizes = {"min_size": 1, "max_size": 3, "resource": {"type": "OS::Heat::None"}}
+    step = {"auto_scaling_group_id": ref("group"), "adjustment_type": "change_in_capacity", "scaling_adjustment": 1}
+    resources = {
+        "group": {"type": "OS::Heat::AutoScalingGroup", "properties": sizes},
+        "up": {"type": "OS::Heat::ScalingPolicy", "properties": step},
+        "front": thing() | {"metadata": {"size": attr("group", "current_size")}},
+    }
+    world.do("CREATE", hot(resources))
+    tree, messages = world.load(), [Message("signal", version=world.version("up").id)]
+    while plan(tree, messages, world.now, enough=lambda progressed: progressed).wake_at is not None:
+        messages = []
+    assert tree.current(tree.root, "front").metadata == {"size": 2}
+
+
+def test_a_snapshot_of_a_stack_that_nests_an_unreadable_template_fails():
+    world = World()
+    inner = {"type": "OS::Heat::Stack", "properties": {"template": attr("text", "label")}}
+    assert world.do("CREATE", hot({"text": thing(label="no: template"), "inner": inner})) == "CREATE_FAILED"
+    world.do("SNAPSHOT", snapshot="first")
+    assert world.load().snapshots["first"].status == "FAILED"
+    assert world.do("DELETE") == "DELETE_COMPLETE"
+    assert not world.cloud.objects
+
+
+def test_a_stack_goes_on_after_a_restore_to_no_template():
+    world = World()
+    assert world.do("CREATE", hot({"a": thing(fail=True)}), disable_rollback=False) == "ROLLBACK_COMPLETE"
+    world.do("SNAPSHOT", snapshot="empty")
+    assert world.do("RESTORE", snapshot="empty") == "RESTORE_COMPLETE"
+    for size in "12":
+        assert world.do("UPDATE", hot({"a": thing(size=size)})) == "UPDATE_COMPLETE"
