@@ -138,7 +138,7 @@ def follow(request: Request, found: Found, action: str, **changes: Any) -> Wante
     wanted = requests.following(found.wanted, action, **changes)
     # A stack whose driver has yet to start has no resources to tell by.
     cloud = found.wanted.credential.kind != "token" or action == "RESTORE"
-    handover.submit(request, wanted, Need.of(_types(found), cloud=cloud), lambda: requests.change(wanted))
+    handover.submit(request, wanted, Need.of(_types(found), wanted.tags, cloud=cloud), lambda: requests.change(wanted))
     return wanted
 
 

@@ -90,7 +90,8 @@ def _choose(caller: Caller, wanted: Wanted, need: Need, delegate: Callable[[], C
         return old
     if lasting := delegate() or credentials.usable(caller, wanted.project):
         return lasting
-    if need.unattended and action in ("CREATE", "ADOPT", "UPDATE"):
+    # Nor may an action swap a lasting credential that works for a token that will expire.
+    if need.unattended and action != "DELETE" and (fresh or (old.kind != "token" and delegation.works(old))):
         remedy = (
             "Log in with a password or an unrestricted application credential"
             if caller.restricted

@@ -75,6 +75,14 @@ def revoke(credential: Credential, root: str, token: str) -> None:
         raise errors.CloudError(f"Keystone would not revoke the credential of the stack {root}.", 403, "Forbidden")
 
 
+def works(credential: Credential) -> bool:
+    try:
+        identity.log_in(credential)
+    except errors.Unauthorized:
+        return False
+    return True
+
+
 def serves(credential: Credential, caller: Caller) -> bool:
     """Whether it still logs in, and would give this caller no role that the caller lacks."""
     try:

@@ -218,6 +218,16 @@ def test_an_action_borrows_no_role(keystone):
     member.delete(stack)
 
 
+@pytest.mark.parametrize("later", [{"template": SCALING}, {"template": SIMPLE, "tags": ["latent:check"]}])
+def test_an_action_does_not_cost_a_stack_the_credential_for_its_later_work(keystone, later):
+    chief, job = keystone.user("admin"), keystone.restricted(keystone.user())
+    stack = chief.create(**later)
+    refused = job.request("POST", f"{stack.path}/actions", {"check": None})
+    assert refused.status_code == 400 and "latent credential set" in refused.text
+    assert len(keystone.delegated(chief)) == 1
+    job.delete(stack)
+
+
 def test_a_colleague_carries_on_after_the_owner_has_left(heat, keystone):
     owner = keystone.user()
     stack = owner.create(SCALING)
