@@ -79,7 +79,10 @@ class BaseVolume(ResourceType):
     def find(self, ctx: Context) -> list[str]:
         query = {"metadata": json.dumps({MARKER: ctx.marker})}
         listed = ctx.cloud.list("block_storage", "/volumes/detail", "volumes", query)
-        return [each["id"] for each in listed if each["metadata"].get(MARKER) == ctx.marker]
+        marked = [each for each in listed if each["metadata"].get(MARKER) == ctx.marker]
+        # A copy that someone restored from this volume's backup has the marker too, and must not go as a twin.
+        source = None if "backup" in ctx.data else self.spec(ctx)["backup_id"]
+        return [each["id"] for each in marked if each["metadata"].get("src_backup_id") in (None, source)]
 
     def delete(self, ctx: Context) -> Result:
         if ctx.id is None:

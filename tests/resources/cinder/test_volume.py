@@ -45,3 +45,14 @@ def test_the_deletion_policy_snapshot_leaves_a_backup(bench):
     saved = volume.stored["data"]["snapshot"]
     assert bench.cloud.get("block_storage", f"/backups/{saved['backup_id']}")["backup"]["status"] == "available"
     volume.run("delete_snapshot", given=saved)
+
+
+def test_a_copy_restored_from_its_backup_is_no_twin(bench):
+    volume = bench.create("OS::Cinder::Volume", {"size": 1})
+    # As Cinder leaves it: with the metadata of the volume that was backed up.
+    restored = {"latent-marker": volume.marker, "src_backup_id": "any"}
+    copy = bench.create("OS::Cinder::Volume", {"size": 1})
+    bench.cloud.post("block_storage", f"/volumes/{copy.id}/metadata", {"metadata": restored})
+    volume.unsure = True
+    volume.delete()
+    assert copy.attribute("status") == "available"
