@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from chalicelib.cloud.client import Cloud, segment
-from chalicelib.cloud.errors import NotFound
+from chalicelib.cloud.errors import CloudError, NotFound
 from chalicelib.resources.schema import list_of, map_of, string
 from chalicelib.template.problems import Path
 
@@ -48,8 +48,13 @@ def paths(actor: str, actor_id: str | None, grants: Grants) -> list[str]:
 
 def relink(cloud: Cloud, old: list[str], new: list[str]) -> None:
     """Grants and memberships are both paths to PUT and DELETE. Adding comes first, so that access never lapses."""
-    for each in new:
-        cloud.request("identity", "PUT", each)
+    for index, each in enumerate(new):
+        try:
+            cloud.request("identity", "PUT", each)
+        except CloudError as error:
+            if error.status in (400, 403, 404):  # A rollback would not know of those added so far.
+                relink(cloud, [added for added in new[:index] if added not in old], [])
+            raise
     for each in old:
         if each not in new:
             cloud.delete("identity", each)

@@ -53,7 +53,8 @@ class Assignment(ResourceType):
         return Done()
 
     def delete(self, ctx: Context) -> Result:
-        grants.relink(ctx.cloud, self._paths(ctx.props), [])
+        # After a failed update, the old grants still stand.
+        grants.relink(ctx.cloud, self._paths(ctx.old) + self._paths(ctx.props), [])
         return Done()
 
     def check(self, ctx: Context) -> Result:

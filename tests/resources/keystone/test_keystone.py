@@ -3,6 +3,7 @@ import pytest
 from chalicelib.cloud import lookups
 from chalicelib.cloud.errors import CloudError
 from chalicelib.resources import registry
+from chalicelib.resources.keystone import grants
 from chalicelib.resources.properties import normalise
 from tests.resources.harness import StepFailed, unique
 
@@ -67,3 +68,20 @@ def test_a_project_leaves_no_default_security_group(admin):
     assert project.id in owners()
     project.delete()
     assert project.id not in owners()
+
+
+@pytest.mark.parametrize("ending", ["rollback", "delete"])
+def test_a_failed_update_leaves_no_grant_behind(admin, ending):
+    project, user = admin.project_id, admin.parent.cloud.access.user_id
+    first, second, absent = ({"role": role, "project": project} for role in ("reader", "member", "0" * 32))
+    subject = admin.create("OS::Keystone::UserRoleAssignment", {"user": user, "roles": [first]})
+    before = subject.props
+    with pytest.raises(StepFailed):
+        subject.update({"roles": [second, absent]})
+    both = [*before["roles"], subject.props["roles"][0]]
+    if ending == "rollback":
+        subject.props = before
+        subject.run("update", old=before, changed=frozenset({"roles"}))
+    else:
+        subject.delete(old=before)
+    assert grants.held(admin.cloud, "user", user, both) == (before["roles"] if ending == "rollback" else [])
