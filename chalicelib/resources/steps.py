@@ -60,7 +60,7 @@ def _call(kind: ResourceType, verb: str, ctx: Context) -> Result:
     if verb == "read":
         return Done(dict.fromkeys(ctx.reading) | dict(kind.read(ctx)))
     if verb == "observe":
-        return Done(kind.observe(ctx))
+        return Done(_observe(kind, ctx))
     if verb == "inspect":
         return _inspect(kind, ctx)
     if ctx.doubt and verb in ("create", "delete") and not _settle_doubt(kind, ctx):
@@ -71,11 +71,20 @@ def _call(kind: ResourceType, verb: str, ctx: Context) -> Result:
     return result
 
 
+def _observe(kind: ResourceType, ctx: Context) -> dict[str, Any]:
+    """A 404 may be about something that the object only names. That must not have the object replaced."""
+    try:
+        return dict(kind.observe(ctx))
+    except errors.NotFound as error:
+        kind.check(ctx)
+        raise errors.CloudError(str(error), error.status, "BadReference") from None
+
+
 def _inspect(kind: ResourceType, ctx: Context) -> Result:
     """Only a clear answer is a finding. Any other error leaves the object's health unknown."""
     try:
         result = kind.check(ctx)
-        return Done({"actual": dict(kind.observe(ctx))}) if isinstance(result, Done) else result
+        return Done({"actual": _observe(kind, ctx)}) if isinstance(result, Done) else result
     except errors.NotFound as error:
         return Done({"missing": str(error)})
     except Retry:

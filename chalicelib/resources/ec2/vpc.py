@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from chalicelib.cloud.client import segment
+from chalicelib.cloud.errors import NotFound
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Result
 from chalicelib.resources.ec2 import routers
@@ -38,9 +39,16 @@ class VPC(NeutronObject):
 
     def delete(self, ctx: Context) -> Result:
         # A twin has the real network's name and marker, and so would seem to own its router.
-        if ctx.id and ctx.data and (router := routers.of_vpc(ctx, ctx.id)):
+        if ctx.id and ctx.data and (router := self._router(ctx)):
             ctx.cloud.delete(self.api, f"/routers/{segment(router['id'])}")
         return super().delete(ctx)
+
+    def _router(self, ctx: Context) -> Body | None:
+        try:
+            return routers.of_vpc(ctx, str(ctx.id))
+        except NotFound:  # The network is gone, but the router has the marker too.
+            listed = ctx.cloud.list(self.api, "/routers", "routers", {"description": ctx.marker})
+            return next((each for each in listed if each.get("description") == ctx.marker), None)
 
     def prepare(self, ctx: Context) -> None:
         ctx.data["has_router"] = True
