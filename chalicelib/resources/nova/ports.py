@@ -49,8 +49,8 @@ def provide(ctx: Context, index: int, entry: Json, groups: Sequence[str], taken:
             return str(port["id"])
     body = {"network_id": _network_of(ctx, entry)} | _addressing(entry)
     extras = settings(entry)
-    if groups and extras.get("port_security_enabled") is not False:
-        body["security_groups"] = [group_id(ctx, group) for group in groups]
+    if any(groups) and extras.get("port_security_enabled") is not False:
+        body["security_groups"] = [group_id(ctx, group) for group in groups if group]
     body |= extras | {"name": name, "description": ctx.marker}
     made: str = ctx.cloud.post("network", "/ports", {"port": body})["port"]["id"]
     own_ids(ctx).append(made)

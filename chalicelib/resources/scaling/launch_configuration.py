@@ -72,7 +72,8 @@ class LaunchConfiguration(ResourceType):
 
     def create(self, ctx: Context) -> Result:
         model = _like_server(ctx, ctx.props["InstanceId"]) if ctx.props["InstanceId"] else {}
-        instance = model | {name: value for name, value in ctx.props.items() if name != "InstanceId"}
+        given = {name: value for name, value in ctx.props.items() if name != "InstanceId"}
+        instance = model | {name: value for name, value in given.items() if value != "" or name not in model}
         ctx.data.update(instance=instance, metadata=ctx.metadata)
         ctx.id = ctx.id or ctx.physical_name()
         return Done()

@@ -149,3 +149,8 @@ def test_a_key_pair_that_exists_is_neither_adopted_nor_deleted(bench):
         mine.create(crash=True)
     mine.delete()
     theirs.run("check")
+
+
+def test_an_empty_group_name_is_left_out_for_its_own_ports_too(bench):
+    server = boot(bench, [{"subnet": SUBNET}], security_groups=["", GROUP])
+    assert [port["security_groups"] for port in attached(server).values()] == [[bench.resolve(GROUP)]]
