@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Collection
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -10,12 +9,10 @@ from urllib.parse import parse_qsl, urlsplit
 from chalicelib.cloud import errors, guest_users
 from chalicelib.cloud.client import Cloud, segment
 from chalicelib.resources.context import Context
+from chalicelib.resources.zaqar.api import API, CLIENT, PAGE
 from chalicelib.settings import settings
 
-SERVICE = "message"
 _TTL = 14 * 86_400  # Zaqar's usual maximum: a guest may be switched off for a while.
-_PAGE = 20
-_CLIENT = {"Client-ID": str(uuid.uuid5(uuid.NAMESPACE_OID, "latent"))}
 
 
 def locate(ctx: Context) -> dict[str, Any] | None:
@@ -47,37 +44,37 @@ def replace(place: dict[str, Any], queue: str, document: Any) -> None:
     cloud, path = _connect(place), f"/queues/{segment(queue)}/messages"
     for stale in history(place, queue, ()):
         try:
-            cloud.delete(SERVICE, f"{path}/{segment(stale)}", headers=_CLIENT)
+            cloud.delete(API, f"{path}/{segment(stale)}", headers=CLIENT)
         except errors.CloudError as error:
             if error.status != 403:  # The guest is taking this one just now.
                 raise
-    cloud.post(SERVICE, path, {"messages": [{"body": document, "ttl": _TTL}]}, headers=_CLIENT)
+    cloud.post(API, path, {"messages": [{"body": document, "ttl": _TTL}]}, headers=CLIENT)
 
 
 def history(place: dict[str, Any], queue: str, known: Collection[str]) -> dict[str, Any]:
     """The bodies in a queue by id, oldest first. They stay there, so a step that dies loses none."""
     cloud, path = _connect(place), f"/queues/{segment(queue)}/messages"
-    query = {"echo": "true", "include_claimed": "true", "limit": str(_PAGE)}
+    query = {"echo": "true", "include_claimed": "true", "limit": str(PAGE)}
     found = {}
     while True:
         try:
-            page = cloud.get(SERVICE, path, params=query, headers=_CLIENT) or {}
+            page = cloud.get(API, path, params=query, headers=CLIENT) or {}
         except errors.NotFound:
             page = {}
         messages = page.get("messages") or []
         found.update({each["id"]: each["body"] for each in messages if each["id"] not in known})
         following = [link["href"] for link in page.get("links") or [] if link["rel"] == "next"]
-        if len(messages) < _PAGE or not following:
+        if len(messages) < PAGE or not following:
             return found
         query["marker"] = dict(parse_qsl(urlsplit(following[0]).query))["marker"]
 
 
 def empty(place: dict[str, Any]) -> None:
     cloud = _connect(place)
-    while queues := (cloud.get(SERVICE, "/queues", params={"limit": _PAGE}, headers=_CLIENT) or {}).get("queues"):
+    while queues := (cloud.get(API, "/queues", params={"limit": PAGE}, headers=CLIENT) or {}).get("queues"):
         for queue in queues:
-            cloud.delete(SERVICE, f"/queues/{segment(queue['name'])}", headers=_CLIENT)
-        if len(queues) < _PAGE:
+            cloud.delete(API, f"/queues/{segment(queue['name'])}", headers=CLIENT)
+        if len(queues) < PAGE:
             return
 
 
