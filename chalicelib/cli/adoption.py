@@ -61,6 +61,10 @@ def _ids(export: Json) -> dict[tuple[str, ...], str | None]:
     return {path: each.get("resource_id") for path, each in _objects(export)}
 
 
+def _values(export: Json) -> Json:
+    return (export.get("environment") or {}).get("parameters") or {}
+
+
 def _save(document: Json, path: Path) -> Path:
     """For its owner alone, as it holds secrets. An earlier copy is never overwritten."""
     text = json.dumps(document, indent=1)
@@ -100,7 +104,7 @@ class Move:
         try:
             adopted, ended = self._adopt(document, shown["stack"]["timeout_mins"])
             if ended["ok"]:
-                self._release(stack, etag, document, adopted)
+                self._release(stack, etag, document, adopted, resumed=adopted.id == (twin and twin.id))
         except KeyboardInterrupt:
             click.echo(f"\n{self._both}", err=True)
             raise click.exceptions.Exit(INTERRUPTED) from None
@@ -117,7 +121,7 @@ class Move:
         return f"Both services may hold {self.name} now, so delete it on neither. Run this again to finish the move."
 
     def _ask(self, document: Json, origin: str, remark: str) -> None:
-        values = (document.get("environment") or {}).get("parameters") or {}
+        values = _values(document)
         if masked := [name for name, value in values.items() if value == "******" and name not in self.parameters]:
             raise ApiError(f"The export hides the values of {', '.join(masked)}. Give them with --parameter.")
         objects = list(_objects(document))
@@ -168,11 +172,26 @@ class Move:
         held = {path: found for path, found in _ids(_export(stack)).items() if found and wanted.get(path)}
         return any(wanted[path] == found for path, found in held.items()) or not any(wanted.values())
 
-    def _release(self, stack: Stack, etag: str, document: Json, adopted: Stack) -> None:
+    def _is_current(self, copy: Json, document: Json) -> bool:
+        """Whether what an earlier run adopted has the source's present template, files, values and objects."""
+        held, values = _ids(copy), _values(copy)
+        # An access key is the one object that gets a new id when it is adopted.
+        lasting = [(path, each) for path, each in _objects(document) if each.get("type") != "AWS::IAM::AccessKey"]
+        return (
+            all((copy.get(key) or {}) == (document.get(key) or {}) for key in ("template", "files"))
+            and all(
+                values.get(name) == value for name, value in _values(document).items() if name not in self.parameters
+            )
+            and all(held.get(path) == each["resource_id"] for path, each in lasting if each.get("resource_id"))
+        )
+
+    def _release(self, stack: Stack, etag: str, document: Json, adopted: Stack, *, resumed: bool) -> None:
         try:
             fresh = _export(stack)
             if _ids(fresh) != _ids(document) or any(fresh[key] != document[key] for key in _MUST_STAY):
                 raise ApiError("The stack has changed since it was exported", 409)
+            if resumed and not self._is_current(_export(adopted), document):
+                raise ApiError("The stack has changed since an earlier run began to move it", 409)
             _abandon(stack, etag)
         except _Begun as error:
             raise ApiError(f"{error}. {adopted.api.root} holds the objects; do not delete the other stack.") from None
