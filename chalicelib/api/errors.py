@@ -10,7 +10,7 @@ from chalicelib.api.http import ApiError, Request
 from chalicelib.cloud.errors import CloudError, Unauthorized
 from chalicelib.driver.telemetry import log
 from chalicelib.store.items import NewerFormat
-from chalicelib.template.problems import Problem, TemplateError, dotted
+from chalicelib.template.problems import Problem, TemplateError, at_most, dotted
 
 MAX_PROBLEMS = 50
 # A long name must not crowd out what is wrong with it.
@@ -21,9 +21,7 @@ def explain(error: Exception, request: Request) -> ApiError:
     if isinstance(error, ApiError):
         return error
     if isinstance(error, TemplateError):
-        lines = [_LONG_WORD.sub(r"\1...", _line(problem))[:2000] for problem in error.problems[:MAX_PROBLEMS]]
-        if more := len(error.problems) - len(lines):
-            lines.append(f"There are {more} more problems.")
+        lines = [_LONG_WORD.sub(r"\1...", _line(problem))[:2000] for problem in at_most(error.problems, MAX_PROBLEMS)]
         kind = error.problems[0].kind
         return ApiError(403 if kind == "Forbidden" else 400, "\n".join(lines), kind)
     if isinstance(error, Unauthorized):

@@ -33,6 +33,7 @@ def check(bundle: Bundle) -> tuple[list[Problem], list[Problem]]:
             problems += map(bundle.placed, error.problems)
         else:
             for found, warned in _passes(bundle, document):
+                problems = [each for each in problems if not each.stands_for]  # This pass finds what the last left out.
                 problems += [bundle.placed(each) for each in found if not _echo(bundle, each)]
                 warnings += [bundle.placed(each) for each in warned if not _echo(bundle, each)]
     return _ordered(problems), _ordered(warnings)

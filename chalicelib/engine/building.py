@@ -153,7 +153,7 @@ def report(run: Round, stack: Stack, error: Failed | TemplateError, here: Path =
     for problem in error.problems if isinstance(error, TemplateError) else [Problem(str(error), kind=error.kind)]:
         if template and not problem.path and not problem.line:
             placed = template.problem(here, problem.message, problem.hint, problem.kind)
-            problem = dataclasses.replace(placed, late=problem.late)
+            problem = dataclasses.replace(placed, late=problem.late, stands_for=problem.stands_for)
         elif here and not _within(problem, here):  # It lies in the template that this resource nests.
             problem = dataclasses.replace(problem, path=(*here, *problem.path))
         problem, prefix = _as_in_a_group(run, stack, problem) or (problem, above)

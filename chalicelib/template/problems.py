@@ -20,6 +20,7 @@ class Problem:
     kind: str = "StackValidationFailed"  # The `error.type` that Heat answers with.
     late: bool = False  # Heat's /validate lets it pass, so ours only warns. A create refuses it.
     bare: bool = False  # The message says where by itself, and Heat's clients match all of it.
+    stands_for: int = 0  # In the note that ends a shortened list: how many were left out.
 
     def __str__(self) -> str:
         if self.bare:
@@ -46,7 +47,8 @@ def at_most(problems: Iterable[Problem], limit: int = 100) -> list[Problem]:
     distinct = list(dict.fromkeys(problems))
     if len(distinct) <= limit:
         return distinct
-    return [*distinct[:limit], Problem(f"There are {len(distinct) - limit} more problems.")]
+    rest = sum(each.stands_for or 1 for each in distinct[limit:])
+    return [*distinct[:limit], Problem(f"There are {rest} more problems.", stands_for=rest)]
 
 
 def late(problems: Iterable[Problem]) -> list[Problem]:

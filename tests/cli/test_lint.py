@@ -114,3 +114,11 @@ def test_quick_commands_load_no_slow_library(arguments, unwanted):
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not unwanted & set(json.loads(printed.splitlines()[-1]))
+
+
+def test_a_long_list_does_not_announce_more_problems_than_there_are(offline, write):
+    resource = {"type": "OS::Heat::Value", "properties": {"value": {"get_param": "nope"}}}
+    template = {"heat_template_version": "wallaby", "resources": dict.fromkeys(range(110), resource)}
+    write("many.json", json.dumps(template))
+    messages = [each["message"] for each in offline("lint many.json --json", 1).json["problems"]]
+    assert messages == ["The Parameter (nope) was not provided."] * 110
