@@ -129,6 +129,8 @@ def _execute(
         if as_json:
             terminal.emit(outcome.result(made.stack.show(outputs=True), ok=True) | {"plan": made.to_json()})
         return
+    if regardless:
+        console.print("--converge also undoes any drift, which a plan does not show.")
     console.print()
     if not yes:
         terminal.confirm(f"{made.action.title()} {made.request.name}?")
