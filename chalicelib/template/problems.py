@@ -31,7 +31,9 @@ class Problem:
             place.append(f"line {self.line}, column {self.column}")
         if place:
             text += f" ({', '.join(place)})"
-        return f"{text} {self.hint}" if self.hint else text
+        if self.hint:
+            text += f" {self.hint}" if text.endswith((".", ")")) else f". {self.hint}"
+        return text
 
 
 class TemplateError(Exception):

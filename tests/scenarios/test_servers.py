@@ -158,3 +158,21 @@ def test_a_volume_whose_update_failed_is_kept_by_the_next(heat):
     heat.update(stack, changed(original, "disk", size=2))
     assert heat.ids(stack)["disk"] == volume
     assert heat.cloud.block_storage.get_volume(volume).size == 2
+
+
+def test_a_floating_ip_that_comes_later_shifts_no_address(heat):
+    first = ["server", "addresses", "private", 0]
+    stack_template = template(
+        {"networks": [{"network": "private"}]},
+        ip=resource("OS::Neutron::FloatingIP", floating_network="public"),
+        link=resource(
+            "OS::Neutron::FloatingIPAssociation", floatingip_id=ref("ip"), port_id={"get_attr": [*first, "port"]}
+        ),
+        user=resource("OS::Heat::TestResource", update_replace_value={"get_attr": [*first, "addr"]}),
+    )
+    stack_template["outputs"] = {"all": {"value": {"get_attr": first[:-1]}}}
+    stack = heat.create(stack_template)
+    ids = heat.ids(stack)
+    heat.update(stack, stack_template)
+    assert heat.ids(stack) == ids
+    assert [each["OS-EXT-IPS:type"] for each in heat.outputs(stack)["all"]] == ["fixed", "floating"]

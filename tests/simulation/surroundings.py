@@ -19,6 +19,7 @@ from pynamodb.connection.base import Connection
 from chalicelib.cloud import client
 from chalicelib.driver import act, park, plan, sweep, telemetry
 from chalicelib.engine import stacks
+from chalicelib.engine.tree import StoreUnavailable
 from chalicelib.local.sim.cloud import SimulatedCloud
 from chalicelib.store import aws, keyring
 from tests.simulation import table
@@ -97,6 +98,8 @@ class Surroundings:
                 plan.forget()
             try:
                 return handler(event) if event else handler()
+            except StoreUnavailable:
+                raise  # An overtaken driver misses a source that has been dropped. If it lasted, the stack would stick.
             except Exception as error:
                 if "Throttling" not in "".join(traceback.format_exception(error)):
                     raise Violation(f"{name} raised {error!r}") from error

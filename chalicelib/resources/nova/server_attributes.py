@@ -45,6 +45,8 @@ def of(ctx: Context, server: Json) -> dict[str, Any]:
         "instance_name": server.get("OS-EXT-SRV-ATTR:instance_name"),
         "first_address": first_address(server),
     }
+    listed = (each for held in server["addresses"].values() for each in held)
+    ctx.data.setdefault("floating", [each["addr"] for each in listed if each.get("OS-EXT-IPS:type") == "floating"])
     if ctx.reading & {"networks", "addresses"}:
         attached = _in_order(server, ports.where(ctx, device_id=ctx.id))
         found["networks"] = _networks(server, attached)
@@ -72,24 +74,30 @@ def _networks(server: Json, attached: list[Json]) -> dict[str, list[str]]:
 
 
 def _addresses(ctx: Context, attached: list[Json]) -> dict[str, list[Json]]:
+    """Heat lists floating before fixed, once, when the server is new. So one that came later must shift no index."""
     found: dict[str, list[Json]] = {}
+    last: dict[str, list[Json]] = {}
+    own = [entry.get("floating_ip") for entry in ctx.props["networks"] or ()]
     for port in attached:
         network = _shared(ctx, "network", port["network_id"])
         subnets = [_shared(ctx, "subnet", each["subnet_id"]) for each in port["fixed_ips"]]
         floating = list(ctx.cloud.list("network", "/floatingips", "floatingips", {"port_id": port["id"]}))
-        held = []
+        held: list[Json] = []
+        later: list[Json] = []
         for address in (each["ip_address"] for each in port["fixed_ips"]):
             common = {"version": ipaddress.ip_address(address).version, MAC: port["mac_address"]}
-            held += [  # Templates count on Heat's order: floating before fixed.
-                {"addr": each["floating_ip_address"], "OS-EXT-IPS:type": "floating", "port": None, **common}
-                for each in floating
-                if (each["port_id"], each["fixed_ip_address"]) == (port["id"], address)
-            ]
+            for each in floating:
+                if (each["port_id"], each["fixed_ip_address"]) == (port["id"], address):
+                    outer = each["floating_ip_address"]
+                    early = outer in ctx.data["floating"] or each["id"] in own
+                    entry = {"addr": outer, "OS-EXT-IPS:type": "floating", "port": None, **common}
+                    (held if early else later).append(entry)
             details = {"port": port["id"], "subnets": subnets, "network": network}
             held.append({"addr": address, "OS-EXT-IPS:type": "fixed", **details, **common})
         for key in {port["network_id"], network["name"] if network else port["network_id"]}:
             found.setdefault(key, []).extend(held)
-    return found
+            last.setdefault(key, []).extend(later)
+    return {key: held + last[key] for key, held in found.items()}
 
 
 def _shared(ctx: Context, kind: str, identifier: str) -> Json | None:
