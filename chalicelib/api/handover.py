@@ -19,13 +19,12 @@ from chalicelib.cloud.credential import Credential
 from chalicelib.cloud.identity import Caller
 from chalicelib.driver.telemetry import log
 from chalicelib.engine.care import CHECK, care
-from chalicelib.engine.model import Wanted
+from chalicelib.engine.model import DELEGATION, Wanted
 from chalicelib.resources import registry
 from chalicelib.settings import settings
 from chalicelib.store import roots, trees
 from chalicelib.store.records import ProjectRecords
 
-KIND = "delegation"
 ABANDONED = 60  # Seconds after which the request that wrote a note is surely over.
 FORGOTTEN = 30 * 86_400
 PER_REQUEST = 2
@@ -55,7 +54,7 @@ def submit(request: Request, wanted: Wanted, need: Need, store: Callable[[], Non
     def note(**content: Any) -> str:
         marker = delegation.new_marker(wanted.root)
         notes.append({"marker": marker, "root": wanted.root, "user": caller.user, "at": time.time(), **content})
-        records.put(KIND, marker, notes[-1])
+        records.put(DELEGATION, marker, notes[-1])
         return marker
 
     def delegate() -> Credential | None:
@@ -120,10 +119,10 @@ def _for_admin(caller: Caller, wanted: Wanted, need: Need) -> Credential:
 
 def _tidy(request: Request, records: ProjectRecords) -> None:
     caller, before = request.caller, max(time.time() - ABANDONED, settings().started_at)
-    left = [each for each in records.list(KIND) if each["at"] < before]
+    left = [each for each in records.list(DELEGATION) if each["at"] < before]
     for each in left:
         if each["at"] < time.time() - FORGOTTEN:
-            records.delete(KIND, each["marker"])
+            records.delete(DELEGATION, each["marker"])
     for each in [each for each in left if "credential" in each or each["user"] == caller.user][-PER_REQUEST:]:
         if request.time_left > 15:
             _settle(caller, records, each)
@@ -141,6 +140,6 @@ def _settle(caller: Caller, records: ProjectRecords, note: dict[str, Any]) -> No
             if not current or current.credential.id != credential.id:
                 token = caller.token if caller.user == credential.user and not caller.restricted else ""
                 delegation.revoke(credential, note["root"], token)
-        records.delete(KIND, note["marker"])
+        records.delete(DELEGATION, note["marker"])
     except errors.CloudError as error:
         log.warning("A credential was not revoked", stack=note["root"], error=error.kind)

@@ -17,6 +17,8 @@ BUILDING = ("CREATE", "UPDATE", "ROLLBACK", "ADOPT", "RESTORE")
 
 # A stack with this tag refuses deletion and replacement.
 PROTECTED = "latent:protected"
+# The kind of a project's records that note credentials which may need revoking.
+DELEGATION = "delegation"
 
 
 @dataclass

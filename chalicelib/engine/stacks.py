@@ -8,7 +8,7 @@ import traceback
 
 from chalicelib.engine import actions, building, cleanup, operations, snapshots, walking
 from chalicelib.engine.journal import Round
-from chalicelib.engine.model import BUILDING, FAILED, IN_PROGRESS, Failure, Stack, Version
+from chalicelib.engine.model import BUILDING, DELEGATION, FAILED, IN_PROGRESS, Failure, Stack, Version
 from chalicelib.engine.tree import StoreUnavailable, Tree
 from chalicelib.resources.contract import Failed
 from chalicelib.template.problems import TemplateError
@@ -146,10 +146,20 @@ def _delete(run: Round, stack: Stack) -> None:
         if answer is None or answer.tries:
             run.errands[REVOKE] = None
             return
+        if answer.error:
+            _leave_credential(run)
     _end(run, stack, progress.failure)
     owner = tree.versions.get(stack.owner)
     if owner and progress.done and not owner.step:  # It was deleted alone. The next update makes it again.
         run.remove(stack)
+
+
+def _leave_credential(run: Round) -> None:
+    """A deleted stack forgets its credential, so leave a note from which the API will revoke it later."""
+    wanted = run.tree.wanted
+    marker = f"latent-{wanted.root}-deleted"
+    note = {"marker": marker, "root": wanted.root, "user": wanted.user, "at": run.now}
+    run.commit.records[DELEGATION, marker] = note | {"credential": dataclasses.asdict(wanted.credential)}
 
 
 def delete_nested(run: Round, stack: Stack) -> None:

@@ -340,3 +340,20 @@ def test_a_revocation_that_fails_blocks_nothing_and_is_finished_later(tmp_path):
         server.start()
         heat.update(stack)
         assert len(keystone.delegated(heat)) == 1
+
+
+@pytest.mark.simulated
+def test_a_revocation_that_fails_in_a_delete_is_finished_later(tmp_path):
+    with Server(tmp_path) as server:
+        heat = Heat(server)
+        keystone = Keystone(heat)
+        stack = heat.create(SIMPLE)
+        [left] = keystone.delegated(heat)
+        for _ in ("with the caller's token", "with its own"):
+            server.control("POST", "faults", {"method": "DELETE", "path_regex": "application_cred", "status": 403})
+        heat.delete(stack)
+        assert keystone.delegated(heat) == [left]
+        server.kill()
+        server.start()
+        heat.create(SIMPLE)
+        assert left not in keystone.delegated(heat)
