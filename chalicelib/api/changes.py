@@ -150,7 +150,8 @@ def delete(request: Request) -> Response:
 def abandon(request: Request) -> dict[str, Any]:
     found = deletable(request, locating.stack(request))
     # What is still being made would be in neither the export nor a stack.
-    refuse_busy(found, deleting=True)
+    for stack in (found.stack, *found.tree.stacks.values()):  # A group scales while its root is at rest.
+        refuse_busy(Found(found.wanted, stack), deleting=True)
     data = export.export(found.tree, found.held)
     # The export is the only record of the stack that will be left, so it must be known to fit first.
     Response(data).content()

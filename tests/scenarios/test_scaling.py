@@ -185,3 +185,11 @@ def test_the_load_balancer_follows_the_group(heat):
     ring(heat.outputs(stack)["Up"])
     until(lambda: len(members()) == 2, heat.timeout)
     assert members() == sorted(heat.outputs(stack)["Addresses"].split(","))
+
+
+def test_a_stack_is_not_abandoned_while_it_scales(heat):
+    """A member that is still being made would be in neither the export nor a stack."""
+    stack = heat.create(template({"type": "OS::Heat::Delay", "properties": {"min_wait": 600}}, min_size=0))
+    heat.signal(stack, "up")
+    until(lambda: len(heat.get(f"{stack.path}/resources", nested_depth=1)["resources"]) == 4)
+    assert heat.request("DELETE", f"{stack.path}/abandon").status_code == 409
