@@ -130,7 +130,8 @@ def _change(tree: Tree, stored: Tree, change: Change, planned: Resource | None) 
             "creation_time": iso(present.created),
             "updated_time": iso(present.updated or present.created),
         }
-    path = [each.owner_name for each in tree.lineage(stack) if each.parent][::-1]
+    lineage = (tree if stack.id in tree.stacks else stored).lineage(stack)
+    path = [each.owner_name for each in lineage if each.parent][::-1]
     goes = present if change.kind in ("replaced", "deleted") else None
     retained = bool(goes and _retained(stored, goes))
     return entry | {
@@ -156,6 +157,8 @@ def _differences(tree: Tree, stored: Tree, change: Change, present: Version | No
     if change.kind == "added":
         given = _without_defaults(version.props, registry.get(version.impl).properties)
         pairs = {name: (None, value) for name, value in given.items()}
+    if not pairs:  # As for a deleted resource, whose stack may be gone from the tree.
+        return []
     before = _as_written(present, {name: pair[0] for name, pair in pairs.items()})
     after = masking.mask(tree, change.stack, _as_written(version, {name: pair[1] for name, pair in pairs.items()}))
     if present:  # The dry run knows only the new values of hidden parameters.

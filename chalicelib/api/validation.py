@@ -30,7 +30,8 @@ def describe(request: Request, body: dict[str, Any]) -> dict[str, Any]:
     given = submission.parse(request, body)
     tree, report = dry.validate(changes.first_request(request, "dummy", {}), given.source, allow_missing=True)
     # Heat finds these only when it makes the stack, and its clients count on a validation that passes.
-    late = [each for each in report.problems if each.late]
+    # It does not look into nested templates at all, so their faults are listed only on request.
+    late = [each for each in report.problems if each.late and (not each.file or request.flag("nested_warnings"))]
     late += [
         dataclasses.replace(where, message=f"Only an admin can use {name}.")
         for name, where in report.types.items()

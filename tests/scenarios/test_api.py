@@ -193,3 +193,25 @@ def test_files_come_from_a_container(heat):
     finally:
         swift.delete("/latent-test-files/lib/c.yaml")
         swift.delete("/latent-test-files")
+
+
+def test_validate_lists_late_faults_of_nested_templates_on_request(heat):
+    def holding(resource):
+        return {"heat_template_version": "2021-04-16", "resources": {"r": resource}}
+
+    inner = holding({"type": "OS::Heat::RandomString", "properties": {"length": 0}})
+    body = {"template": holding({"type": "inner.yaml"}), "files": {"inner.yaml": json.dumps(inner)}}
+    assert "Warnings" not in heat.request("POST", "/validate", body).json()
+    [warning] = heat.request("POST", "/validate?nested_warnings=true", body).json()["Warnings"]
+    assert "resources.r.resources.r.properties.length" in warning
+
+
+def test_a_preview_lists_what_goes_with_stacks_nested_two_deep(heat):
+    def holding(kind):
+        return {"heat_template_version": "2021-04-16", "resources": {"r": {"type": kind}}}
+
+    files = {"a.yaml": json.dumps(holding("b.yaml")), "b.yaml": json.dumps(holding("OS::Heat::RandomString"))}
+    stack = heat.create(holding("a.yaml"), files=files)
+    reply = heat.request("PUT", f"{stack.path}/preview?show_nested=true", {"template": holding("OS::Heat::None")})
+    assert reply.status_code == 200, reply.text
+    assert sorted(each["path"] for each in reply.json()["resource_changes"]["deleted"]) == [["r"] * 2, ["r"] * 3]
