@@ -60,7 +60,6 @@ class Round:
         self.retries = 0
         self.retimed = False  # A timer has changed.
         self.found: list[Finding] = []
-        self.scaled: list[Version] = []
         self.ended: list[tuple[str, str, float]] = []  # The action, status and seconds of operations on the root.
         self.errands: dict[str, None] = {}  # The look-ups that something is waiting for, in order.
         self._dirty: dict[tuple[str, str], Entity | None] = {}

@@ -55,6 +55,7 @@ class Wanted:
     credential: Credential
     source: str = ""  # The store sets this. Only CREATE, UPDATE and ADOPT take it up.
     token: str = field(default="", repr=False)  # The caller's, to revoke the credential with.
+    foreign: bool = False  # The credential is an admin's token for another project, so it must make nothing.
     user: str = ""
     owner: str = ""  # The creator's name.
     endpoint: str = ""  # The service's base URL, for guests.
@@ -102,6 +103,7 @@ class Stack:
     parameters: dict[str, str] = field(default_factory=dict)  # As shown: hidden ones are masked.
     updated: float | None = None
     deleted: float | None = None
+    scaled: bool = False  # A group in it has changed size, and metadata has yet to follow.
 
     # Nested stacks alone.
     parent: str | None = None

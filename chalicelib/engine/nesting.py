@@ -139,5 +139,6 @@ def _follow(run: Round, version: Version, step: Step, child: Stack) -> None:
                 version.held = []
         actions.finish(run, version)
         if step.action == "SCALE":
-            run.scaled.append(version)
+            parent.scaled = True
+            run.touch(parent)
     run.checkpoint()

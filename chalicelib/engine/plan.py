@@ -49,7 +49,6 @@ def plan(
             dispatch.dispatch(run)
     except RoundFull:
         more = True
-        _after_scaling(run)
     dispatch.notify_sinks(run)
     dispatch.store_timers(run)
     run.cut()
@@ -76,14 +75,10 @@ def settle(run: Round) -> None:
             if stack.busy and stack.id in tree.stacks:
                 stacks.advance(run, stack)
                 run.checkpoint()
-        _after_scaling(run)
+        for stack in [each for each in tree.stacks.values() if each.scaled and not run.report]:
+            signals.refresh_metadata(run, stack)
         snapshots.settle(run)
         health.advance(run)
-
-
-def _after_scaling(run: Round) -> None:
-    while run.scaled:
-        signals.refresh_metadata(run, run.scaled.pop())
 
 
 def _step(run: Round, version_id: str) -> None:

@@ -14,6 +14,8 @@ from chalicelib.resources.properties import plain, same
 from chalicelib.template.problems import TemplateError
 from chalicelib.template.unknown import has_unknown
 
+NO_CREDENTIAL = "the stack has no working credential of its project. An update by a member brings one"
+
 
 def signal(run: Round, version: Version, body: Any) -> None:
     # First, as it may take many transactions, and the signal's own effects must share one with its deletion.
@@ -46,6 +48,8 @@ def _follows(run: Round, waiter: Version, version: Version) -> bool:
 
 
 def _unavailable(run: Round, stack: Stack) -> str | None:
+    if run.tree.wanted.foreign:
+        return NO_CREDENTIAL
     for each in run.tree.lineage(stack):
         if each.action in ("DELETE", "SUSPEND") or (each.busy and each.action in ("RESUME", "CHECK", "SNAPSHOT")):
             return f"the stack is {each.action}_{each.status}"
@@ -106,9 +110,9 @@ def forget_answers(run: Round) -> None:
         run.touch(run.tree.facts)
 
 
-def refresh_metadata(run: Round, group: Version) -> None:
+def refresh_metadata(run: Round, scaled: Stack) -> None:
     """After a scaling, metadata that lists the group's members must list the new ones."""
-    for stack in run.tree.lineage(run.tree.stacks[group.stack]):
+    for stack in run.tree.lineage(scaled):
         with contextlib.suppress(TemplateError):  # The metadata stays as it is.
             for name, definition in blueprints.blueprint(run.tree, stack).resources.items():
                 version = run.tree.current(stack, name)
@@ -120,4 +124,6 @@ def refresh_metadata(run: Round, group: Version) -> None:
                     run.touch(version)
                     if actions.kind_of(version).watches_metadata and not (version.step or nesting.is_nested(version)):
                         actions.begin_quietly(run, version, "update")
-                    run.make_room(ROOM)  # No checkpoint: nothing stored would tell the next round to go on.
+                    run.checkpoint()
+    scaled.scaled = False
+    run.touch(scaled)

@@ -29,7 +29,9 @@ def settle(run: Round) -> None:
         except TemplateError as error:  # A nested stack may have been given a template that cannot be read.
             snapshot.status, snapshot.reason = FAILED, masking.reason(tree, root, str(error))
         copied = [each for each in tree.versions.values() if each.data.get("snapshot")]
-        snapshot.copies = [[each.impl, each.data["snapshot"]] for each in copied]
+        # A version that this one never reached may still name a copy that an earlier one owns.
+        owned = [copy for each in tree.snapshots.values() for copy in each.copies]
+        snapshot.copies = [copy for each in copied if (copy := [each.impl, each.data["snapshot"]]) not in owned]
         run.touch(snapshot)
         for version in copied:
             del version.data["snapshot"]

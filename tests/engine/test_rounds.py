@@ -55,16 +55,52 @@ def test_work_that_waits_for_room_in_a_batch_does_not_spin(monkeypatch):
     assert (result.batches, result.wake_at) == ([], world.now + 60)
 
 
-def test_metadata_follows_a_scaling_that_ends_with_its_round():
-    world = World()
+def scaling(*watchers):
     sizes = {"min_size": 1, "max_size": 3, "resource": {"type": "OS::Heat::None"}}
     step = {"auto_scaling_group_id": ref("group"), "adjustment_type": "change_in_capacity", "scaling_adjustment": 1}
     resources = {
         "group": {"type": "OS::Heat::AutoScalingGroup", "properties": sizes},
         "up": {"type": "OS::Heat::ScalingPolicy", "properties": step},
-        "front": thing() | {"metadata": {"size": attr("group", "current_size")}},
     }
+    return hot(resources | dict.fromkeys(watchers, thing() | {"metadata": {"size": attr("group", "current_size")}}))
+
+
+def one_commit_a_round(commits):
+    return min(len(commits), 1)
+
+
+def test_metadata_follows_a_scaling_through_a_crash():
+    world, names = World(), [f"front{n}" for n in range(MANY)]
+    world.do("CREATE", scaling(*names))
+    world.crash = one_commit_a_round
+    world.tell("signal", "up", None)
+    world.run()
+    tree = world.load()
+    assert [tree.current(tree.root, name).metadata for name in names] == [{"size": 2}] * MANY
+
+
+def test_an_interrupted_snapshot_does_not_own_an_earlier_ones_copies():
+    world = World()
+    resources = {f"r{n}": thing() for n in range(MANY)}
     world.do("CREATE", hot(resources))
+    world.request("SNAPSHOT", snapshot="first")
+    world.crash, tree = one_commit_a_round, world.load()
+    while not (tree.snapshots and tree.snapshots["first"].status == "COMPLETE"):
+        world.turn()
+        tree = world.load()
+    assert any("snapshot" in each.data for each in tree.versions.values())
+    world.request("SNAPSHOT", snapshot="second")
+    world.turn()
+    world.crash = None
+    world.do("CHECK")
+    first, second = (world.load().snapshots[name] for name in ("first", "second"))
+    assert second.status == "FAILED" and len(first.copies) == MANY
+    assert not [each for each in second.copies if each in first.copies]
+
+
+def test_metadata_follows_a_scaling_that_ends_with_its_round():
+    world = World()
+    world.do("CREATE", scaling("front"))
     tree, messages = world.load(), [Message("signal", version=world.version("up").id)]
     while plan(tree, messages, world.now, enough=lambda progressed: progressed).wake_at is not None:
         messages = []
