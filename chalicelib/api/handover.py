@@ -65,6 +65,10 @@ def submit(request: Request, wanted: Wanted, need: Need, store: Callable[[], Non
 
     try:
         wanted.credential = _choose(caller, wanted, need, delegate)
+        if wanted.credential == caller.credential:
+            wanted.foreign = wanted.project != caller.project
+        elif wanted.credential != old:
+            wanted.foreign = False
         wanted.user, wanted.token = caller.user, caller.token if wanted.action == "DELETE" else ""
         if old.delegated and old != wanted.credential:
             note(credential=dataclasses.asdict(old))
@@ -107,7 +111,7 @@ def _choose(caller: Caller, wanted: Wanted, need: Need, delegate: Callable[[], C
 def _for_admin(caller: Caller, wanted: Wanted, need: Need) -> Credential:
     """An admin's token reaches any project's objects, but would make new ones in the admin's own project."""
     old = wanted.credential
-    if wanted.generation > 1 and (not need.cloud or delegation.serves(old, caller)):
+    if wanted.generation > 1 and (not need.cloud or (not wanted.foreign and delegation.serves(old, caller))):
         return old
     if not need.cloud or wanted.action in ("DELETE", "SUSPEND", "RESUME", "CHECK"):
         return caller.credential

@@ -56,8 +56,10 @@ def notify_sinks(run: Round) -> None:
     """Post this round's events to the queues that the environment names."""
     root = run.tree.root
     events = [*itertools.chain.from_iterable(commit.events for commit in run.commits), *run.commit.events]
-    # After the final event of a delete there is no credential to post with.
-    if root and events and not root.deleted and (sinks := blueprints.environment(run.tree, root).event_sinks):
+    # After the final event of a delete there is no credential to post with, and a foreign one reaches other queues.
+    if root is None or root.deleted or run.tree.wanted.foreign:
+        return
+    if events and (sinks := blueprints.environment(run.tree, root).event_sinks):
         given = {"sinks": sinks, "events": [vars(event) for event in events]}
         _add(run, "", [Task(run.new_id(), "sink", given=given)])
 

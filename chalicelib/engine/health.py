@@ -133,6 +133,8 @@ def _may_repair(run: Round, root: Stack, finding: Finding, policy: Care) -> bool
     lost = finding.kind == "missing" and kind.expendable
     if version.external:
         _leave(run, finding, "it is an external resource")
+    elif run.tree.wanted.foreign:
+        _leave(run, finding, signals.NO_CREDENTIAL)
     elif root.source != root.good_source:
         _leave(run, finding, "the stack's last update failed, and a repair would carry it on")
     elif replaces and policy.protected:

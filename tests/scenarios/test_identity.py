@@ -238,6 +238,26 @@ def test_a_colleague_carries_on_after_the_owner_has_left(heat, keystone):
     heat.delete(stack)
 
 
+def test_an_admins_token_makes_nothing_for_another_projects_stack(heat, keystone):
+    owner, admin = keystone.user(), keystone.admin
+    stack = owner.create(SCALING)
+    try:
+        keystone.remove(owner)
+        assert admin.request("POST", f"{stack.path}/actions", {"check": None}).ok
+        heat.wait(stack, "CHECK_COMPLETE")
+        refused = admin.request("PATCH", stack.path, {})
+        assert refused.status_code == 400 and "scoped to that project" in refused.text
+        heat.signal(stack, "up")
+        assert "no working credential" in heat.events(stack)[-1]["resource_status_reason"]
+        assert heat.outputs(stack) == {"size": 1}
+
+        heat.update(stack)
+        heat.signal(stack, "up")
+        until(lambda: heat.outputs(stack) == {"size": 2}, heat.timeout)
+    finally:
+        heat.delete(stack)
+
+
 def test_work_on_a_revoked_token_fails_and_a_new_one_carries_on(heat, keystone):
     job = keystone.restricted(keystone.user())
     stack = job.create(**GATED, wait=False)
