@@ -44,6 +44,9 @@ class Found:
 
 def load(wanted: Wanted) -> Tree:
     tree = trees.load(wanted)
+    # A commit that lands during the read may bring the resources of a stack that the read has missed.
+    for version in [each for each in tree.versions.values() if each.stack not in tree.stacks]:
+        tree.remove(version)
     stored = tree.source
 
     def source(source_id: str) -> Source:
