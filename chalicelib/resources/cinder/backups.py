@@ -6,6 +6,7 @@ from typing import Any
 
 from chalicelib.cloud.client import segment
 from chalicelib.cloud.errors import NotFound
+from chalicelib.resources.cinder import attaching
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed
 from chalicelib.resources.phases import once
@@ -21,6 +22,14 @@ def fetch(ctx: Context, backup: str) -> dict[str, Any]:
 
 def take(ctx: Context) -> bool:
     """True once the backup that `ctx.data["snapshot"]` names is whole."""
+    try:
+        return _take(ctx)
+    except NotFound as error:
+        attaching.fetch(ctx, str(ctx.id))  # Only the volume's own absence may pass for a finished delete.
+        raise Failed(f"Volume backup failed: {error}", "EntityNotFound") from None
+
+
+def _take(ctx: Context) -> bool:
     if "backup" not in ctx.state:
         label = f"{ctx.marker}-{ctx.serial}"
         listed = ctx.cloud.list("block_storage", "/backups/detail", "backups", {"volume_id": ctx.id})

@@ -2,6 +2,8 @@
 
 import pytest
 
+from chalicelib.cloud.client import Cloud
+from chalicelib.cloud.errors import NotFound
 from tests.resources.cases.nova import SERVER
 from tests.resources.harness import StepFailed
 
@@ -45,6 +47,18 @@ def test_the_deletion_policy_snapshot_leaves_a_backup(bench):
     saved = volume.stored["data"]["snapshot"]
     assert bench.cloud.get("block_storage", f"/backups/{saved['backup_id']}")["backup"]["status"] == "available"
     volume.run("delete_snapshot", given=saved)
+
+
+def test_a_404_for_the_backup_is_not_taken_for_a_deleted_volume(bench, monkeypatch):
+    def no_backups(*arguments):
+        raise NotFound("The resource could not be found.", 404)
+
+    volume = bench.create("OS::Cinder::Volume", {"size": 1})
+    with monkeypatch.context() as patch, pytest.raises(StepFailed, match="Volume backup failed") as failure:
+        patch.setattr(Cloud, "list", no_backups)
+        volume.delete(deletion_policy="Snapshot")
+    assert failure.value.outcome.kind != "NotFound"
+    assert volume.attribute("status") == "available"
 
 
 def test_a_copy_restored_from_its_backup_is_no_twin(bench):
