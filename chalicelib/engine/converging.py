@@ -209,15 +209,12 @@ def _evict(run: Round, stack: Stack, version: Version, target: Target) -> bool:
     rivals = [each for each in doomed if not each.released and not needed.isdisjoint(_holdings(each))]
     to_delete, repaired = {}, run.tree.root.repair if run.tree.root else {}
     for rival in rivals:
-        if (
-            rival.made
-            and not rival.broken
-            and rival.id not in repaired
-            and actions.kind_of(rival).implements("release")
-        ):
+        shared = sorted(needed & _holdings(rival))
+        lends = all(map(actions.kind_of(rival).lends, shared))
+        if lends and rival.made and not rival.broken and rival.id not in repaired:
             if rival.step is None and (rival.run, rival.status) != (stack.run, FAILED):
                 rival.current = False
-                given, reason = {"holds": sorted(needed & _holdings(rival))}, f"Making way for {version.name}"
+                given, reason = {"holds": shared}, f"Making way for {version.name}"
                 actions.begin(run, rival, "UPDATE", "release", stack.deadline, reason=reason, given=given)
                 nesting.move(run, rival)
         elif rival.deletion_policy != "Retain":

@@ -156,9 +156,13 @@ class ResourceType:
         """What only one resource can have at a time, such as "keypair NAME".
 
         A version that is on its way out gives these up before another takes them: through `release` if the type has
-        that step, or else by being deleted first.
+        that step and `lends` them, or else by being deleted first.
         """
         return ()
+
+    def lends(self, held: str) -> bool:
+        """Whether `release` can give this up."""
+        return self.implements("release")
 
     def implied_edges(self, me: Neighbour, others: Sequence[Neighbour]) -> Iterable[tuple[str, str]]:
         """(later, earlier) pairs of names, for order that templates don't state. One that forms a cycle is dropped."""

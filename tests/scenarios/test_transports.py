@@ -118,6 +118,27 @@ def test_a_users_container_is_left_as_it_was(heat):
 
 
 @pytest.mark.real
+@pytest.mark.parametrize("in_nova", [False, True])
+def test_a_replacement_takes_over_a_named_swift_object(heat, in_nova):
+    where = {"container": f"latent-test-{os.urandom(4).hex()}", "object": "web"}
+    template = deploying("POLL_TEMP_URL", "NO_SIGNAL", deployment_swift_data=where)
+    if in_nova:
+        server = template["resources"]["server"]
+        server["type"] = "OS::Nova::Server"
+        server["properties"] |= {"image": "cirros", "flavor": "m1.tiny", "user_data_format": "SOFTWARE_CONFIG"}
+        server["properties"]["networks"] = [{"allocate_network": "none"}]
+    stack = heat.create(template)
+    first = heat.ids(stack)["server"]
+    assert heat.request("PATCH", f"{stack.path}/resources/server", {"mark_unhealthy": True}).ok
+    heat.update(stack, template)
+    [config] = Agent(attributes(heat, stack, "server")["os_collect_config"]).fresh()
+    told = {each["name"]: each["value"] for each in config["inputs"]}
+    assert first != told["deploy_server_id"] == heat.ids(stack)["server"]
+    heat.delete(stack)
+    assert where["container"] not in containers(heat)
+
+
+@pytest.mark.real
 @pytest.mark.parametrize("transport", ["TEMP_URL_SIGNAL", "ZAQAR_SIGNAL"])
 def test_a_wait_condition_polls_its_handle(request, transport):
     heat = client_for(request, transport)

@@ -37,7 +37,10 @@ class BaseServer(ResourceType):
         return Done(self.describe(ctx, server) | server_side.announce(ctx))
 
     def holds(self, props: Props) -> Iterable[str]:
-        return list(handover.holds(self.spec(props)))
+        return [*handover.holds(self.spec(props)), *server_side.holds(props)]
+
+    def lends(self, held: str) -> bool:
+        return not held.startswith(server_side.SWIFT_OBJECT)  # Its guest would go on polling that.
 
     def prepare(self, ctx: Context) -> None:
         boot.prepare(ctx)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Pending, ResourceType, Result
-from chalicelib.resources.schema import Attribute, map_of, string
+from chalicelib.resources.schema import Attribute, Props, map_of, string
 from chalicelib.resources.software import server_side
 
 
@@ -20,6 +20,9 @@ class DeployedServer(ResourceType):
         "deployment_swift_data": server_side.PROPERTIES["deployment_swift_data"],
     }
     attributes = {"name": Attribute("The server's name."), **server_side.ATTRIBUTES}
+
+    def holds(self, props: Props) -> list[str]:
+        return server_side.holds(props)
 
     def create(self, ctx: Context) -> Result:
         if not server_side.provision(ctx):

@@ -10,10 +10,12 @@ from typing import Any
 
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed, Retry
-from chalicelib.resources.schema import Attribute, map_of, string
+from chalicelib.resources.schema import Attribute, Props, map_of, string
 from chalicelib.resources.signals import places, swift, urls, zaqar
 from chalicelib.resources.software import delivery, rows
 from chalicelib.resources.software import user_data as formats
+
+SWIFT_OBJECT = "Swift object"
 
 PROPERTIES = {
     "user_data": string("What the server runs when it first boots, or a config's id.", default="", update=True),
@@ -45,6 +47,15 @@ PROPERTIES = {
 ATTRIBUTES = {
     "os_collect_config": Attribute("The settings with which os-collect-config polls.", "map", guest_secret=True),
 }
+
+
+def holds(props: Props) -> list[str]:
+    """Two guests that polled one object would run each other's deployments."""
+    where = props.get("deployment_swift_data")
+    if props.get("software_config_transport") != "POLL_TEMP_URL" or not isinstance(where, dict):
+        return []
+    container, name = where.get("container"), where.get("object")
+    return [f"{SWIFT_OBJECT} {container}/{name}"] if isinstance(container, str) and isinstance(name, str) else []
 
 
 def provision(ctx: Context) -> bool:
