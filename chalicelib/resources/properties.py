@@ -109,8 +109,18 @@ def _map(
         if rule.default is not None:
             found[name] = _value(rule, rule.default, (*path, name), complaints)
         elif rule.required:
-            complaints.append(Complaint(path, f"Property {name} not assigned", f"Add {name}: it is required.", False))
+            complaints.append(_missing(name, schema, given, path))
     return found
+
+
+def _missing(name: str, schema: Mapping[str, Property], given: dict[str, Any], path: Path) -> Complaint:
+    message = f"Property {name} not assigned"
+    # Telling someone to add a property that is there would hide the fault, which is in its value.
+    for written in given:
+        if written in schema and (schema[written].renamed or written) == name:
+            hint = "Its value is null. Check the attribute or key that it reads."
+            return Complaint((*path, written), message, hint, False)
+    return Complaint(path, message, f"Add {name}: it is required.", False)
 
 
 def _value(rule: Property, value: Any, path: Path, complaints: list[Complaint]) -> Any:
