@@ -39,7 +39,7 @@ class SimulatedCloud:
         self,
         url: str,
         state: Path | None = None,
-        clock: Callable[[], float] = time.time,
+        clock: Callable[[], float] = lambda: time.time(),  # Looked up each time: a patched clock must not stick.
         delay: float = 0.3,
         *,
         send: Send = send_to_loopback,
