@@ -102,7 +102,8 @@ def keep(run: Round, version: Version, made: Context | Outcome) -> None:
     run.touch(version)
 
 
-def apply(run: Round, version: Version, outcome: Outcome) -> None:
+def apply(run: Round, version: Version, outcome: Outcome, *, soon: bool = False) -> None:
+    """`soon` says that there is reason to expect the end of a step that is still pending."""
     step = version.step
     assert step
     if (outcome.id, outcome.data, outcome.state) != (version.physical_id, version.data, step.state) or (
@@ -115,7 +116,7 @@ def apply(run: Round, version: Version, outcome: Outcome) -> None:
         run.touch(version)
     set_timer(run, version.id, None)
     if outcome.status in ("pending", "waiting"):
-        _carry_on(run, version, step, outcome)
+        _carry_on(run, version, step, outcome, soon)
     elif outcome.status == "done" or (outcome.kind == "NotFound" and step.verb.startswith(("delete", "release"))):
         finish(run, version, outcome.attributes)
     elif step.tries + 1 < min(_TRIES.get(outcome.status, 0), _QUIET_TRIES if step.quiet else 99):
@@ -143,7 +144,7 @@ def set_timer(run: Round, key: str, at: float | None) -> None:
     run.progress += 1
 
 
-def _carry_on(run: Round, version: Version, step: Step, outcome: Outcome) -> None:
+def _carry_on(run: Round, version: Version, step: Step, outcome: Outcome, soon: bool) -> None:
     waiting = outcome.message if outcome.status == "waiting" else None
     until = outcome.until if outcome.status == "waiting" else 0.0
     if until and until <= run.now:
@@ -152,7 +153,8 @@ def _carry_on(run: Round, version: Version, step: Step, outcome: Outcome) -> Non
         step.tries, step.waiting, step.due = 0, waiting, until
         run.touch(version)
     if waiting is None and outcome.after:
-        set_timer(run, version.id, run.now + max(outcome.after, _poll_pause(run.now - step.started)))
+        rest = _poll_pause(run.now - step.started) / (2 if soon else 1)
+        set_timer(run, version.id, run.now + max(outcome.after, rest))
 
 
 def _poll_pause(waited: float) -> float:

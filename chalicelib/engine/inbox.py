@@ -67,6 +67,9 @@ def _report(run: Round, batch: Batch, message: Message) -> None:
     if message.kind == "claimed":
         actions.set_timer(run, batch.id, message.body)
         return
+    # Like work takes like time, so when one step ends, its fellows are probably close.
+    done = {key for key, outcome in message.outcomes.items() if outcome.status == "done"}
+    ending = {(task.type, task.verb) for task in batch.tasks if task.key in done}
     for task in batch.tasks:
         outcome = message.outcomes.get(task.key)
         if outcome and outcome.kind == "Unauthorized" and batch.generation != run.tree.wanted.generation:
@@ -74,13 +77,13 @@ def _report(run: Round, batch: Batch, message: Message) -> None:
         if task.verb in ("lookup", "revoke"):
             _answer(run, task, outcome)
         elif (version := run.tree.versions.get(task.key)) and version.step and version.last_batch != batch.id:
-            _outcome(run, batch, version, outcome, lost=message.kind == "lost")
+            _outcome(run, batch, version, outcome, lost=message.kind == "lost", soon=(task.type, task.verb) in ending)
         run.checkpoint()
     actions.set_timer(run, batch.id, None)
     run.remove(batch)
 
 
-def _outcome(run: Round, batch: Batch, version: Version, outcome: Outcome | None, *, lost: bool) -> None:
+def _outcome(run: Round, batch: Batch, version: Version, outcome: Outcome | None, *, lost: bool, soon: bool) -> None:
     assert version.step
     version.last_batch = batch.id
     if lost:
@@ -89,7 +92,7 @@ def _outcome(run: Round, batch: Batch, version: Version, outcome: Outcome | None
             "unavailable", version.physical_id, version.step.state, version.data, message=message, doubt=True
         )
     if outcome:
-        actions.apply(run, version, outcome)
+        actions.apply(run, version, outcome, soon=soon)
     elif version.step.waiting is not None:  # It was not started, so it has yet to see whatever woke it.
         version.step.poked = True
         run.touch(version)

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.engine.world import World, hot, thing
 
 MANY = hot({f"thing{number}": thing(polls=1) for number in range(200)})
@@ -24,3 +26,22 @@ def test_none_is_left_when_the_commit_that_cleared_them_is_lost():
     assert world.do("CREATE", MANY) == "CREATE_COMPLETE"
     assert ("Facts", "facts") in lost[0].entities
     assert world.load().facts.timers == {}
+
+
+def lifetime(resources):
+    world = World()
+    began = world.now
+    assert world.do("CREATE", hot(resources)) == "CREATE_COMPLETE"
+    return world.now - began
+
+
+def test_polls_come_sooner_once_like_work_has_begun_to_end():
+    together = lifetime({"one": thing(polls=21), "other": thing(polls=21)})
+    last_pause = together - lifetime({"one": thing(polls=20)})
+    staggered = lifetime({"one": thing(polls=21), "other": thing(polls=20)})
+    assert together - staggered == pytest.approx(last_pause / 2, abs=0.1)
+
+
+def test_polls_back_off_again_if_the_rest_does_not_follow():
+    alone = lifetime({"one": thing(polls=30)})
+    assert 0.9 * alone < lifetime({"one": thing(polls=30), "other": thing(polls=10)}) < alone
