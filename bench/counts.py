@@ -121,7 +121,7 @@ def _polling(report: Report, create: Usage) -> None:
     rounds = create.count("park")
     claim = "Polling 100 building servers takes a few list calls a round"
     measured = f"{lists} lists in {rounds} rounds, and {singles} reads of one server"
-    report.target(claim, measured, lists <= 3 * rounds and singles <= 110)
+    report.target(claim, measured, lists <= 3 * rounds and singles <= 10)
     first, *_, last = pauses(create)
     measured = f"{first} s at first, {last} s after {BUILD_SECONDS} s"
     report.target("Polls start short and back off", measured, first <= 1 < last)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import random
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -92,7 +92,10 @@ def _passing() -> Iterator[None]:
 def _run(wanted: Wanted, batch: Batch) -> dict[str, Outcome]:
     cloud = connect(wanted.credential, batch.region)
     signer, records = keyring.signer(), _Records(wanted.project)
-    peers = Counter(task.type for task in batch.tasks if task.given.get("id"))
+    peers: dict[str, list[str]] = defaultdict(list)
+    for task in batch.tasks:
+        if task.given.get("id"):
+            peers[task.type].append(task.given["marker"])
     last_start = time.time() + START_WITHIN
 
     def one(task: Task) -> Outcome | None:
@@ -101,7 +104,7 @@ def _run(wanted: Wanted, batch: Batch) -> dict[str, Outcome]:
         if not task.type:
             return _errand(wanted, cloud, task)
         ctx = unpack(task, wanted.root, signer, time.time())
-        ctx._cloud, ctx._records, ctx.peers = cloud, records, peers[task.type] or 1
+        ctx._cloud, ctx._records, ctx.peers = cloud, records, tuple(peers.get(task.type, ()))
         outcome = perform(registry.get(task.type), task.verb, ctx)
         if outcome.kind:
             log.info(

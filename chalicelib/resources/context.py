@@ -126,7 +126,8 @@ class Context:
     changed: frozenset[str] = frozenset()  # In an update: names that differ, or that a failed update tried to change.
     given: dict[str, Any] = field(default_factory=dict)  # To `adopt`: the exported resource_data.
     reading: frozenset[str] = frozenset()  # To `read`: the live attributes that something is waiting for.
-    peers: int = 1  # How many steps of this type share the batch. With many, list once instead of polling each.
+    # The markers of the batch's steps of this type that have an object. With many, list once instead of polling each.
+    peers: tuple[str, ...] = ()
     links: Mapping[str, Linked] = field(default_factory=dict)
 
     # Set only in the planner.

@@ -53,7 +53,7 @@ def test_servers_are_polled_by_listing_and_ever_less_often(servers, step):
     lists, singles = counts.polls(usage)
     pauses = counts.pauses(usage)
     assert 0 < lists <= 2 * len(pauses)
-    assert singles <= 11  # Each once at the end, and one for the output.
+    assert singles <= (1 if step == "create" else 11)  # One for the output, or each once to see that it is gone.
     assert pauses == sorted(pauses)
     assert pauses[0] == 1
     assert pauses[-1] >= 3

@@ -43,6 +43,21 @@ def act(ctx: Context, action: str, body: Any = None, microversion: str = "2.1") 
     return ctx.cloud.post("compute", path(ctx, "/action"), {action: body}, microversion=microversion)
 
 
+def among_many(ctx: Context) -> bool:
+    return len(ctx.peers) >= MANY
+
+
+def active_peer(ctx: Context) -> Json | None:
+    """The server, from one listing of the batch's active ones. Each read costs Nova two calls to Neutron."""
+
+    def active() -> dict[str, Json]:
+        filters = {"status": "ACTIVE", "tags-any": ",".join(ctx.peers)}
+        found = ctx.cloud.list("compute", "/servers/detail", "servers", filters, microversion=READING)
+        return {each["id"]: each for each in found if status(each) == "ACTIVE"}
+
+    return ctx.cloud.once(f"active servers {ctx.type}", active).get(ctx.id or "")
+
+
 def listed(ctx: Context, **filters: str) -> bool:
     """Whether the server is in a listing that the whole batch shares, and that may be a few seconds old."""
     ids = ctx.cloud.once(

@@ -101,9 +101,9 @@ def find(ctx: Context) -> list[str]:
 
 def built(ctx: Context) -> Json | None:
     """The server, once it has come up."""
-    if ctx.peers >= api.MANY and api.listed(ctx, status="BUILD"):
+    if api.among_many(ctx) and api.listed(ctx, status="BUILD"):
         return None
-    server = api.fetch(ctx)
+    server = (api.active_peer(ctx) if api.among_many(ctx) else None) or api.fetch(ctx)
     if api.status(server) in ("ERROR", "DELETED", "SOFT_DELETED"):
         raise api.fault(server)
     # A quick guest may already have shut itself down.
@@ -142,7 +142,7 @@ def _gone(ctx: Context) -> bool:
     if once(ctx, "delete", lambda: ctx.cloud.delete("compute", api.path(ctx))):
         return False
     # One whose deletion has failed is still listed, but in ERROR.
-    if ctx.peers >= api.MANY and api.listed(ctx) and not api.listed(ctx, status="ERROR"):
+    if api.among_many(ctx) and api.listed(ctx) and not api.listed(ctx, status="ERROR"):
         return False
     if (server := api.fetch_if_there(ctx)) is None:
         return True

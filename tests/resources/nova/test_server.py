@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from chalicelib.cloud.client import Cloud
+from chalicelib.resources.contract import Failed
+from chalicelib.resources.nova import api
 from chalicelib.resources.nova.boot import built
 from tests.resources.cases.neutron import GROUP, NET, PORT, SUBNET
 from tests.resources.cases.nova import ROOT, SMALL
@@ -128,18 +130,43 @@ def test_the_snapshot_of_a_server_on_a_volume_is_deleted_with_its_volume_snapsho
     assert list(bench.cloud.list("block_storage", "/snapshots", "snapshots", query)) == []
 
 
+class Batch(Cloud):
+    """Servers with these statuses, polled together. Each one's id is also its marker."""
+
+    def __init__(self, statuses):
+        super().__init__(connection=None)
+        self.servers = {str(number): {"id": str(number), "status": each} for number, each in enumerate(statuses)}
+        self.requests = []
+
+    def get(self, service, path, params=None, **options):
+        self.requests.append(path)
+        if not params:
+            return {"server": self.servers[path.rpartition("/")[2]]}
+        return {"servers": [each for each in self.servers.values() if each["status"] == params["status"]]}
+
+    def poll(self, server):
+        return built(SimpleNamespace(id=server, type="Server", peers=tuple(self.servers), cloud=self))
+
+
 def test_among_many_peers_a_server_is_polled_by_the_shared_listing():
-    building = [{"id": str(number)} for number in range(10)]
-    requests = []
+    batch = Batch(["BUILD"] * 10)
+    assert list(map(batch.poll, batch.servers)) == [None] * 10
+    assert batch.requests == ["/servers"]
 
-    class Counting(Cloud):
-        def get(self, service, path, **options):
-            requests.append(path)
-            return {"servers": building}
 
-    cloud = Counting(connection=None)
-    assert [built(SimpleNamespace(id=each["id"], peers=10, cloud=cloud)) for each in building] == [None] * 10
-    assert requests == ["/servers"]
+def test_peers_that_have_come_up_are_read_together_and_any_other_alone():
+    batch = Batch(["BUILD", "ACTIVE", "ACTIVE", "SHUTOFF", "ERROR"])
+    assert list(map(batch.poll, "0123")) == [None, *map(batch.servers.get, "123")]
+    with pytest.raises(Failed, match="Went to status ERROR"):
+        batch.poll("4")
+    assert batch.requests == ["/servers", "/servers/detail", "/servers/3", "/servers/4"]
+
+
+def test_the_shared_listing_shows_a_server_as_its_own_read_does(bench):
+    server = boot(bench, [{"network": bench.need(NET).id}])
+    markers = api.fetch(SimpleNamespace(id=server.id, cloud=bench.cloud))["tags"]
+    ctx = SimpleNamespace(id=server.id, type="Server", peers=("another", *markers), cloud=bench.cloud)
+    assert api.active_peer(ctx) == api.fetch(ctx)
 
 
 def test_a_key_pair_that_exists_is_neither_adopted_nor_deleted(bench):
