@@ -30,6 +30,8 @@ FACTORS = {"single": 1, "flat100": 10, "chain50": 10, "group100": 10, "signal": 
 RUNS = 7
 # A contender starts no further run of a workload after this many seconds.
 BUDGET, LONG_BUDGET = 8, 30
+# A real cloud's pace varies by a fifth from one run to the next, which is as much as the target allows.
+CLOUD_BUDGET = 160
 
 
 def _life(workload: Workload, endpoint: Endpoint) -> Seconds:
@@ -99,12 +101,13 @@ def _measure(name: str, cloud: Connection, endpoints: Mapping[str, Endpoint]) ->
     }
     if name == "flat1000":
         contenders.pop(HEAT, None)  # It would take many minutes.
+        return _medians(name, contenders, LONG_BUDGET)
     if name != "servers10":
         return _medians(name, contenders, BUDGET)
     contenders[SCRIPT] = lambda: {"create": script.create_servers(cloud, 10, image, flavor)}
     for endpoint in endpoints.values():
         _life(workloads.servers(1, image, flavor), endpoint)
-    return _medians(name, contenders, LONG_BUDGET)
+    return _medians(name, contenders, CLOUD_BUDGET)
 
 
 def run(heat_url: str | None, chosen: Collection[str]) -> Report:
