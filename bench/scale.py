@@ -19,6 +19,7 @@ from bench.workloads import STEPS, Workload
 
 SMALL, LARGE = workloads.nested(9, 110), workloads.nested(98, 101)
 FACTOR = 12
+PAIRS = 5
 # Bytes that an invocation may take in or give back: Lambda's limit for `api`, and Step Functions' for the rest.
 PAYLOADS = {"api": 6 * 2**20, "plan": 256 * 2**10}
 
@@ -53,9 +54,10 @@ def _in_fresh_process(workload: Workload) -> Run:
 
 
 def run() -> Report:
-    # The small one is short enough to be upset by a hiccup, so it has three runs and the middle one counts.
-    small = sorted((_in_fresh_process(SMALL) for _ in range(3)), key=lambda each: sum(each.seconds.values()))[1]
-    large = _in_fresh_process(LARGE)
+    # A shared machine's speed drifts, so the two take turns, and the pair with the middle ratio counts.
+    pairs = [(_in_fresh_process(SMALL), _in_fresh_process(LARGE)) for _ in range(PAIRS)]
+    pairs.sort(key=lambda pair: _slower(*pair))
+    small, large = pairs[PAIRS // 2]
     times = {step: (small.seconds[step], large.seconds[step]) for step in STEPS}
     growth = (small.peak - small.before, large.peak - large.before)
     rows = {f"{step}, s": pair for step, pair in times.items()}
@@ -68,8 +70,9 @@ def run() -> Report:
     report.table(
         heads, [(name, f"{few:.2f}", f"{many:.2f}", f"{many / few:.1f}") for name, (few, many) in rows.items()]
     )
-    slower = sum(large.seconds.values()) / sum(small.seconds.values())
-    report.target(f"At most {FACTOR} times the time, over the four steps", f"{slower:.1f}", slower <= FACTOR)
+    slower = _slower(small, large)
+    measured = f"{slower:.1f}; the pairs gave {_slower(*pairs[0]):.1f} to {_slower(*pairs[-1]):.1f}"
+    report.target(f"At most {FACTOR} times the time, over the four steps", measured, slower <= FACTOR)
     larger = growth[1] / growth[0]
     report.target(f"At most {FACTOR} times the memory above idle", f"{larger:.1f}", larger <= FACTOR)
     for function, payload in PAYLOADS.items():
@@ -80,6 +83,10 @@ def run() -> Report:
         within = all(each < limit for each, limit in zip(used, limits, strict=True))
         report.target(f"`{function}` stays within {form.format(*limits)}", form.format(*used), within)
     return report
+
+
+def _slower(small: Run, large: Run) -> float:
+    return sum(large.seconds.values()) / sum(small.seconds.values())
 
 
 def _most(found: Run, function: str, measure: str) -> float:

@@ -30,7 +30,7 @@ FACTORS = {"single": 1, "flat100": 10, "chain50": 10, "group100": 10, "signal": 
 RUNS = 7
 # A contender starts no further run of a workload after this many seconds.
 BUDGET, LONG_BUDGET = 8, 30
-# A real cloud's pace varies by a fifth from one run to the next, which is as much as the target allows.
+# A real cloud's pace varies from one run to the next by more than the target's margin.
 CLOUD_BUDGET = 160
 
 
