@@ -39,7 +39,7 @@ class SimulatedCloud:
         self,
         url: str,
         state: Path | None = None,
-        clock: Callable[[], float] = lambda: time.time(),  # Looked up each time: a patched clock must not stick.
+        clock: Callable[[], float] | None = None,
         delay: float = 0.3,
         *,
         send: Send = send_to_loopback,
@@ -50,9 +50,9 @@ class SimulatedCloud:
         self.calls: deque[tuple[str, str]] = deque(maxlen=CALLS_KEPT)
         self.send = send
         self._prefix = urlsplit(self.url).path
-        self._clock = clock
+        self._clock = clock or time.time  # Chosen now: at import, or later, a test may have patched it.
         self._lock = threading.RLock()
-        self._world = World(self.url, Store(state), clock(), delay, seed)
+        self._world = World(self.url, Store(state), self._clock(), delay, seed)
         self._guests = Guests(self._world, self._lock)
         self.faults = self._world.faults
         if not self._world.db.all("projects"):
