@@ -4,6 +4,7 @@ import pytest
 
 from chalicelib.cloud.errors import CloudError
 from chalicelib.cloud.lookups import resolve
+from chalicelib.resources.nova.api import busy
 from tests.resources.harness import unique
 from tests.support.waiting import until
 
@@ -28,6 +29,7 @@ def test_two_images_of_one_name_are_found_by_id_alone(bench):
             )
             images.append(made["image_id"])
             until(lambda: cloud.get("image", f"/images/{images[-1]}")["status"] == "active")
+            until(lambda: not busy(cloud.get("compute", f"/servers/{server.id}")["server"]))
         with pytest.raises(CloudError, match="Multiple physical resources"):
             resolve(cloud, "glance.image", name)
         assert resolve(cloud, "glance.image", images[0]) == images[0]
