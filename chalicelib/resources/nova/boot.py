@@ -101,9 +101,12 @@ def find(ctx: Context) -> list[str]:
 
 def built(ctx: Context) -> Json | None:
     """The server, once it has come up."""
-    if api.among_many(ctx) and api.listed(ctx, status="BUILD"):
+    if not api.among_many(ctx):
+        server = api.fetch(ctx)
+    elif api.listed(ctx, status="BUILD"):
         return None
-    server = (api.active_peer(ctx) if api.among_many(ctx) else None) or api.fetch(ctx)
+    else:
+        server = api.active_peer(ctx) or api.fetch(ctx)
     if api.status(server) in ("ERROR", "DELETED", "SOFT_DELETED"):
         raise api.fault(server)
     # A quick guest may already have shut itself down.
