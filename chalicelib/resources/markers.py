@@ -15,6 +15,17 @@ def is_marker(text: object) -> bool:
     return isinstance(text, str) and re.fullmatch(r"latent-[0-9a-f]{32}", text) is not None
 
 
+def without_markers(found: Body) -> Body:
+    """An object as a template would describe it, whichever stack once made it."""
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: held for key, held in value.items() if not is_marker(held)}
+        return [each for each in value if not is_marker(each)] if isinstance(value, list) else value
+
+    return {key: "" if is_marker(value) else clean(value) for key, value in found.items()}
+
+
 class Marker:
     """`body` is always the request that the template asks for, without the marker."""
 

@@ -12,6 +12,10 @@ from chalicelib.template.values import MASK
 _SECRET_SETTINGS = ("password", "secret_access_key", "metadata_url")
 
 
+class RunsAgent:
+    """A type that honours the control `agent`, which is in `ctx.declared.controls`."""
+
+
 def own(declared: Mapping[str, Any], signals: Mapping[str, Any]) -> dict[str, Any]:
     return {**declared, **signals.get("metadata", {})}
 

@@ -19,9 +19,10 @@ from chalicelib.cloud.errors import NotFound
 from chalicelib.cloud.quotas import Quota
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Pending, ResourceType, Result
-from chalicelib.resources.markers import Body, ByKey, InText, Marker
+from chalicelib.resources.importing import Discoverable, Found, Importable
+from chalicelib.resources.markers import Body, ByKey, InText, Marker, without_markers
 from chalicelib.resources.protocols import Findable, Metered, Observable, Readable
-from chalicelib.resources.schema import Props
+from chalicelib.resources.schema import Property, Props
 
 FollowUp = Callable[[], object]
 
@@ -77,6 +78,13 @@ def _ours(held: Any, wanted: Any) -> Any:
     return held
 
 
+def _within(rule: Property | None, value: Any) -> Any:
+    """Of a value from the cloud, only the keys that the schema has."""
+    if rule and rule.keys and isinstance(value, dict):
+        return {key: _within(rule.keys[key], held) for key, held in value.items() if key in rule.keys}
+    return [_within(rule.item, each) for each in value] if rule and isinstance(value, list) else value
+
+
 def _merged(held: Body | None, old: Body | None, new: Body) -> Body:
     """A map with the template's old keys exchanged for its new ones. A null removes a key."""
     theirs = {key: value for key, value in (held or {}).items() if key not in (old or {})}
@@ -96,7 +104,7 @@ def _changed_specs(old: Body, new: Body, found: Body) -> Body:
     return {key: value for key, value in body.items() if key not in found or found[key] != value}
 
 
-class RestType(ResourceType, Findable, Metered, Observable, Readable):
+class RestType(ResourceType, Findable, Importable, Metered, Observable, Readable):
     api: ClassVar[str]  # The service, as `Cloud` names it.
     path: ClassVar[str]  # The collection. "{pool}" stands for that property, which is then not sent.
     envelope: ClassVar[str | None] = None  # The key around one object.
@@ -220,6 +228,20 @@ class RestType(ResourceType, Findable, Metered, Observable, Readable):
             seen["value_specs"] = specs | {key: _ours(found[key], specs[key]) for key in drifted}
         return seen
 
+    def properties_of(self, ctx: Context, found: Body) -> dict[str, Any]:
+        """What `survey` returns for this object: each property whose field it shows."""
+        shown = without_markers(found)
+        given = {name: ctx.props[name] for name in self._in_path()}
+        for name, rule in self.properties.items():
+            field = self.field(name)
+            if field.observed and field.name in shown and not (rule.renamed or rule.refused or rule.sensitive):
+                given[name] = None if shown[field.name] is None else _within(rule, field.read(shown[field.name]))
+        return given
+
+    def project_of(self, found: Body) -> str | None:
+        """None if the service does not say."""
+        return found.get("project_id") or found.get("tenant_id")
+
     # Status.
 
     def status(self, found: Body) -> str | None:
@@ -308,6 +330,14 @@ class RestType(ResourceType, Findable, Metered, Observable, Readable):
     def observe(self, ctx: Context) -> Mapping[str, Any]:
         return self.actual(ctx, self.marker.hide(self.fetch(ctx), ctx.marker))
 
+    def survey(self, ctx: Context) -> Mapping[str, Any]:
+        found = self.fetch(ctx)
+        if self.status(found) in self.gone:
+            raise NotFound(f"{ctx.id} has been deleted", 404)
+        if self.project_of(found) not in (None, ctx.stack.project, ctx.props["tenant_id"], ctx.props["project"]):
+            raise Failed(f"{ctx.id} belongs to another project. To read it, use external_id.", "Conflict")
+        return self.properties_of(ctx, found)
+
     def _apply(self, ctx: Context, found: Body, body: Body, names: Collection[str]) -> Result:
         if body:
             found = self.change(ctx, body) or self.fetch(ctx)
@@ -342,3 +372,18 @@ class RestType(ResourceType, Findable, Metered, Observable, Readable):
 
     def _in_path(self) -> list[str]:
         return [name for _, name, _, _ in string.Formatter().parse(self.path) if name]
+
+
+class Listed(RestType, Discoverable):
+    """A REST type whose objects `latent discover` lists."""
+
+    def discover(self, ctx: Context) -> Iterable[Found]:
+        ours = (each for each in self.listing(ctx, {}) if self.project_of(each) in (None, ctx.stack.project))
+        return [self.as_found(ctx, each) for each in ours if self.status(each) not in self.gone]
+
+    def as_found(self, ctx: Context, found: Body) -> Found:
+        """`found` is an entry of the listing. If that shows less than `fetch` does, fetch it here."""
+        properties, shown = self.properties_of(ctx, found), without_markers(found)
+        properties.pop("tenant_id", None)
+        part_of = tuple(ctx.props[name] for name in self._in_path())
+        return Found(self.id_of(found), properties, shown.get("name") or "", tuple(shown.get("tags") or ()), part_of)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from chalicelib.template import controls
 from chalicelib.template.arguments import Arguments, pseudo_parameters
+from chalicelib.template.controls import ByPath, Controls, Place
 from chalicelib.template.environment import Environment
 from chalicelib.template.evaluator import Evaluator, Facts, Truth
 from chalicelib.template.expressions import CHOICES, Call, calls_in
@@ -24,6 +27,7 @@ __all__ = ["Blueprint", "OutputDef", "ResourceDef", "Scope", "StackIdentity", "U
 _POLICIES = ("Delete", "Retain", "Snapshot")
 _ATTRIBUTES = ("get_attr", "get_attr/path", "get_attr/select", "Fn::GetAtt")
 _VALUES = ("get_param", "get_file")
+_NO_CONTROLS = Controls()
 _LOOK_UPS = (*_VALUES, "get_resource", "Ref", "Ref/parameter")
 
 
@@ -39,6 +43,10 @@ class ResourceDef:
     requires: tuple[str, ...] = ()
     uncertain: bool = False  # Its condition is not yet known.
     description: str = ""
+    controls: Controls = _NO_CONTROLS
+    # Those of them that are in its own metadata, and those that only a pattern gives, which need not suit its type.
+    written: frozenset[str] = frozenset()
+    matched: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -83,11 +91,13 @@ def bind(
     owner_deletion_policy: str = "Delete",
     stubs: Collection[str] = (),
     secret: Collection[str] = (),
+    place: Place = (),
 ) -> Blueprint:
     """`owner_deletion_policy` answers `resource_facade` in a deletion policy, which is settled here.
 
     `stubs` are the types that read none of their properties, which may therefore name absent parameters and files.
     `secret` are parameters that are given a secret, and so count as hidden whatever they declare.
+    `place` is the stack's path from the root.
     """
     defaults = environment.parameter_defaults
     with one_allowance():
@@ -95,7 +105,7 @@ def bind(
     pseudo = {name: str(defaults.get(name) or value) for name, value in pseudo_parameters(template, identity).items()}
     hidden = {name for name, each in arguments.parameters.items() if each.hidden}
     facts = Facts(template, pseudo | arguments.values, files, hidden)
-    binder = _Binder(facts, environment, _BindingScope(owner_deletion_policy), stubs)
+    binder = _Binder(facts, environment, _BindingScope(owner_deletion_policy), stubs, place)
     resources = binder.resources()
     outputs = {name: binder.output(name, source) for name, source in template.outputs.items()}
     binder.check_conditions()
@@ -123,7 +133,9 @@ class _BindingScope(UnknownScope):
 
 
 class _Binder:
-    def __init__(self, facts: Facts, environment: Environment, scope: Scope, stubs: Collection[str]) -> None:
+    def __init__(
+        self, facts: Facts, environment: Environment, scope: Scope, stubs: Collection[str], place: Place
+    ) -> None:
         self.problems: list[Problem] = []
         self.warnings: list[Problem] = []
         self._facts = facts
@@ -132,6 +144,8 @@ class _Binder:
         self._evaluator = Evaluator(facts, scope)
         self._scope = scope
         self._stubs = stubs
+        self._place = place
+        self._by_path = ByPath(environment.parameter_defaults)
 
     def resources(self) -> dict[str, ResourceDef]:
         sources = self._template.resources
@@ -184,6 +198,13 @@ class _Binder:
             message = f"Invalid dependency with external {source.type} resource: it cannot require other resources."
             self._report((*path, "external_id"), message, kind="InvalidExternalResourceDependency")
         policy = self._deletion_policy(source.deletion_policy, (*path, "deletion_policy"))
+        place = (*self._place, name)
+        written, named, matched = (
+            self._controls(place, source),
+            self._by_path.named(place),
+            self._by_path.matched(place),
+        )
+        given = matched | written | named
         return ResourceDef(
             name,
             source.type,
@@ -195,7 +216,30 @@ class _Binder:
             tuple(requires),
             uncertain,
             source.description,
+            Controls(**given) if given else _NO_CONTROLS,
+            frozenset(written),
+            frozenset(matched.keys() - written.keys() - named.keys()),
         )
+
+    def _controls(self, place: Place, source: ResourceSource) -> dict[str, Any]:
+        """They are settled here, since a move must be known before any resource has its turn."""
+        path, metadata = ("resources", place[-1], "metadata", controls.KEY), source.metadata
+        written = None
+        if isinstance(metadata, Call):
+            with contextlib.suppress(TemplateError):  # It is reported when the resource is reached.
+                whole = self._evaluator.resolve(metadata)
+                written = whole.get(controls.KEY) if isinstance(whole, dict) else None
+        elif isinstance(metadata, dict) and controls.KEY in metadata:
+            if self._survey(calls_in(metadata[controls.KEY])):
+                self._report(path, "A control cannot come from another resource.", "Write it out, or use get_param.")
+            try:
+                written = self._evaluator.resolve(metadata[controls.KEY])
+            except TemplateError as error:
+                self.problems += error.problems
+        found, complaints = controls.read(written)
+        for below, message, hint in complaints:
+            self._report((*path, *below), message, hint)
+        return found
 
     def _is_stub(self, name: str, source: ResourceSource) -> bool:
         try:

@@ -8,7 +8,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from chalicelib.template import allowance
+from chalicelib.template import allowance, controls
 from chalicelib.template.parameters import Parameter
 from chalicelib.template.problems import Code, Path, Problem, TemplateError, at_most, suggest
 from chalicelib.template.reader import Document, JsonObject, read
@@ -105,6 +105,9 @@ def _check(document: Document) -> Iterator[Problem]:
             yield _too_long(document, (section,))
         elif section == "resource_registry":
             yield from _check_registry(document, document.data[section], (section,))
+        elif section == "parameter_defaults":
+            for below, message, hint in controls.check_by_path(document.data[section].get(controls.BY_PATH)):
+                yield document.problem((section, controls.BY_PATH, *below), message, hint)
         elif section == "encrypted_param_names":
             if not all(isinstance(each, str) for each in document.data[section]):
                 yield problem((section,), "The section must be a list of parameters' names.")
@@ -193,6 +196,9 @@ class _Merger:
             if value is None:
                 old.setdefault(name, None)
                 continue
+            if path == ("parameter_defaults", controls.BY_PATH):  # One file's entry must not undo another's protection.
+                old[name] = _merge_controls(old.get(name) or {}, value)
+                continue
             fallback = strategies["default"] if strategies.get("default") in _STRATEGIES else "overwrite"
             strategy = strategies.get(name, self._strategies.get(name))
             strategy = strategy if strategy in _STRATEGIES else fallback
@@ -241,6 +247,10 @@ def _merge(parameter: Parameter, old: Any, new: Any, *, deep: bool) -> Any:
     if not (isinstance(old, dict) and isinstance(new, dict)):
         raise ValueError("of JSON values, only maps can be merged.")
     return _merge_maps(old, new, deep)
+
+
+def _merge_controls(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    return old | {path: (old.get(path) or {}) | (written or {}) for path, written in new.items()}
 
 
 def _merge_maps(old: dict[str, Any], new: dict[str, Any], deep: bool) -> dict[str, Any]:

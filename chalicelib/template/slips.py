@@ -11,7 +11,7 @@ import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from chalicelib.template import allowance, references, spelling
+from chalicelib.template import allowance, controls, references, spelling
 from chalicelib.template.environment import Environment
 from chalicelib.template.environment_files import REGISTRY_WORDS
 from chalicelib.template.expressions import Call
@@ -82,6 +82,7 @@ class Nest:
         for document in self._environment.documents:
             found += self._in_values(document)
             found += self._in_registry(document)
+            found += self._in_controls(document)
         for name, parameter in self._root.parameters.items():
             if not any(name in (each.data.get("parameters") or ()) for each in self._environment.documents):
                 value = self._environment.parameters.get(name)
@@ -145,7 +146,19 @@ class Nest:
         # One environment often serves several stacks, so a name that none of these templates has is no slip by itself.
         for section in ("parameter_defaults", "parameter_merge_strategies"):
             names = [name for name in document.data.get(section) or () if name != "default"]
-            yield from _near_misses(document, (section,), names, declared, "No template declares this parameter.")
+            yield from _near_misses(
+                document, (section,), names, [*declared, controls.BY_PATH], "No template declares this parameter."
+            )
+
+    def _in_controls(self, document: Document) -> Iterator[Problem]:
+        """A path may outlive its resource, so only a near miss is a slip."""
+        known = {name for template in self.templates for name in template.resources}
+        for path in (document.data.get("parameter_defaults") or {}).get(controls.BY_PATH) or ():
+            unknown = [name for name in str(path).split("/") if name not in known and not controls.is_pattern(name)]
+            allowance.check()
+            if hint := next(filter(None, (misspelt(name, known) for name in unknown[:_MAX_NAMES])), None):
+                where = ("parameter_defaults", controls.BY_PATH, path)
+                yield document.problem(where, "No template has such a resource.", hint, code=Code.MISSPELT_NAME)
 
     def _in_registry(self, document: Document) -> Iterator[Problem]:
         registry = document.data.get("resource_registry") or {}

@@ -134,7 +134,9 @@ def _template(tree: Tree, stack: Stack) -> Template:
 def _bind(tree: Tree, stack: Stack) -> Blueprint:
     outside = environment(tree, stack)
     secret, parsed = {str(each.path[0]) for each in parameter_marks(tree, stack)}, template(tree, stack)
-    bound = functools.partial(bind, parsed, outside, files(tree, stack), stubs=registry.STUBS, secret=secret)
+    bound = functools.partial(
+        bind, parsed, outside, files(tree, stack), stubs=registry.STUBS, secret=secret, place=tree.path(stack)
+    )
     if stack.spec is None:
         return bound(outside.parameters, identity(tree, stack), allow_missing=tree.allow_missing)
     owner = tree.owner(stack)

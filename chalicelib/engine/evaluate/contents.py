@@ -14,6 +14,7 @@ from typing import Any
 from chalicelib.engine.evaluate import blueprints
 from chalicelib.engine.state.stacks import Stack
 from chalicelib.engine.state.tree import Tree
+from chalicelib.template.controls import without_bookkeeping
 from chalicelib.template.environment import Environment, is_template_name
 from chalicelib.template.problems import TemplateError
 
@@ -22,7 +23,10 @@ HARMLESS = frozenset({"description", "outputs", "parameter_groups", "Description
 
 
 class Contents:
-    """The files and the environment that one source gives to one stack."""
+    """The files and the environment that one source gives to one stack.
+
+    With `ignored` sections the question is whether an object would change, so most controls are left out too.
+    """
 
     def __init__(self, tree: Tree, stack: Stack, source: str | None, ignored: Collection[str] = ()) -> None:
         self._tree, self._source, self._ignored = tree, source, frozenset(ignored)
@@ -41,7 +45,7 @@ class Contents:
         if not isinstance(value, dict):
             return value
         found = {}
-        for name, held in value.items():
+        for name, held in (without_bookkeeping(value) if self._ignored and "type" in value else value).items():
             if name in ("type", "Type") and isinstance(held, str):
                 meant = environment.resolve_type(held, key).name
                 found[name] = self._file(meant, environment.child(key, held)) if meant in self._files else meant
