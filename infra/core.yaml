@@ -113,7 +113,8 @@ Resources:
                 Action: [lambda:InvokeFunction]
                 Resource:
                   - {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}-plan"}
-                  - {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}-act"}
+                  # An execution keeps the definition that it began with, and an earlier release's invokes act.
+                  - &act {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}-act"}
                   - {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}-park"}
 
   # Not Chalice's log_retention_in_days: for the API it sets up a group that the function never writes to.
@@ -229,6 +230,9 @@ Resources:
                 Action: [states:StartExecution]
                 Resource: *driver
               - Effect: Allow
+                Action: [lambda:InvokeFunction]
+                Resource: *act
+              - Effect: Allow
                 Action: [events:PutEvents]
                 Resource: &bus {"Fn::Sub": "arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default"}
               - Effect: Allow
@@ -279,6 +283,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
+                # The release before this one needs UpdateItem, and runs under this role while a deploy lasts.
                 Action: [dynamodb:Query, dynamodb:PutItem, dynamodb:UpdateItem]
                 Resource: *table
               - Effect: Allow
@@ -364,6 +369,9 @@ Resources:
               - Effect: Allow
                 Action: [states:SendTaskSuccess]
                 Resource: *token
+              - Effect: Allow
+                Action: [lambda:InvokeFunction]
+                Resource: *act
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: {"Fn::GetAtt": [HealthLogs, Arn]}

@@ -7,6 +7,7 @@ object_store, message, and `alarming` for Aodh. Paths are relative to the servic
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 from collections.abc import Callable, Iterator, Mapping
@@ -20,6 +21,7 @@ from chalicelib.cloud.credential import Credential
 from chalicelib.cloud.destructive import destruction
 from chalicelib.cloud.replies import error_from, require_own_answer
 from chalicelib.cloud.sharing import Shared
+from chalicelib.cloud.supervision import supervisor
 from chalicelib.settings import settings
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ LANDING = 30
 _ONE_TRY = {"connect_retries": 0, "status_code_retries": 0, "raise_exc": False, "redirect": False}
 # These seek a name in the token's own project. With an admin's token they would find a namesake there, or nothing.
 _BY_NAME = ("object_store", "message")
+_READS = ("GET", "HEAD")
 
 
 def segment(text: object) -> str:
@@ -70,17 +73,30 @@ class Cloud:
         view._warrant, view.wrote = None, False
         return view
 
+    def afresh(self) -> Cloud:
+        """A view that remembers no answer and no failed login."""
+        view = copy.copy(self)
+        view._shared, view._login = Shared(keep_results=True), Shared(keep_results=True, keep_failures=True)
+        return view
+
     def warrant(self, *ids: str) -> None:
         """On a stack's login, call this only on the word of the engine's gate, as `resources/steps.py` does."""
         self._warrant = {*(self._warrant or ()), *ids}
 
     def request(self, service: str, method: str, path: str, timeout: float = TIMEOUT, **options: Any) -> Response:
         """Options are keystoneauth's: json, data, params, headers, microversion. An error status raises."""
-        with transport.within(timeout):
-            return self._request(service, method, path, **options)
 
-    def _request(self, service: str, method: str, path: str, **options: Any) -> Response:
-        if (lost := destruction(service, method, path, options.get("json"))) and (
+        def send() -> Response:
+            if method not in _READS:
+                supervisor().before_change()
+            with transport.within(timeout), _blaming(service):
+                return self._send(service, method, path, **options)
+
+        self._require_allowed(service, method, path, options.get("json"))
+        return supervisor().send(service, lambda: self._proxy(service), send)
+
+    def _require_allowed(self, service: str, method: str, path: str, body: Any) -> None:
+        if (lost := destruction(service, method, path, body)) and (
             self._warrant is None or (lost.id and lost.id not in self._warrant)
         ):
             raise errors.CloudError(
@@ -89,6 +105,8 @@ class Cloud:
         if service in _BY_NAME and self.owner and path.startswith("/") and self.access.project_id != self.owner:
             message = "Containers and queues can be reached only with a token that is scoped to their project."
             raise errors.CloudError(message, 403, "Forbidden")
+
+    def _send(self, service: str, method: str, path: str, **options: Any) -> Response:
         proxy = self._proxy(service)
         try:
             response: Response = _guarded(lambda: proxy.request(path, method, **_ONE_TRY, **options))
@@ -97,10 +115,10 @@ class Cloud:
                 raise error_from(response)
         except errors.Unavailable as error:
             # Only the service's own answer shows that it has finished with the request.
-            if method not in ("GET", "HEAD") and error.status in (0, 502, 504):
+            if method not in _READS and error.status in (0, 502, 504):
                 error.retry_after = max(error.retry_after, LANDING)
             raise
-        self.wrote |= method not in ("GET", "HEAD")
+        self.wrote |= method not in _READS
         return response
 
     def call(self, service: str, method: str, path: str, **options: Any) -> Any:
@@ -113,7 +131,7 @@ class Cloud:
 
     def download(self, service: str, path: str, limit: int, **options: Any) -> tuple[Mapping[str, str], bytes]:
         """The headers, and at most `limit` bytes. A proxy that compresses leaves no length to go by."""
-        with self.request(service, "GET", path, stream=True, log=False, **options) as reply:
+        with self.request(service, "GET", path, stream=True, log=False, **options) as reply, _blaming(service):
             return reply.headers, _guarded(lambda: reply.raw.read(limit, decode_content=True))
 
     def get(self, service: str, path: str, **options: Any) -> Any:
@@ -161,8 +179,13 @@ class Cloud:
     def access(self) -> AccessInfo:
         """The login: project_id, user_id, role_names, service_catalog. One that fails is not tried again."""
         session: Any = self._connection.session
-        login: AccessInfo = self._login.get("", lambda: _guarded(lambda: session.auth.get_access(session)))
-        return login
+
+        def log_in() -> AccessInfo:
+            with _blaming("identity"):
+                login: AccessInfo = _guarded(lambda: session.auth.get_access(session))
+            return login
+
+        return self._login.get("", log_in)
 
     def endpoint(self, service_type: str, *, public: bool = False) -> str | None:
         """The catalog's URL for a service type such as "object-store", or None if this region lacks it.
@@ -183,10 +206,12 @@ class Cloud:
                 raise errors.Unavailable(f"The {service} service did not say which versions it has")
             return tuple(data.max_microversion or ())
 
-        return self.once(f"versions {service}", discover)
+        with _blaming(service):
+            return self.once(f"versions {service}", discover)
 
     def _proxy(self, service: str) -> Any:
-        return self.once(f"proxy {service}", lambda: _guarded(lambda: self._new_proxy(service)))
+        with _blaming(service):
+            return self.once(f"proxy {service}", lambda: _guarded(lambda: self._new_proxy(service)))
 
     def _new_proxy(self, service: str) -> Any:
         from keystoneauth1.adapter import Adapter
@@ -214,6 +239,15 @@ def _connection(credential: Credential, region: str, auth_url: str) -> Connectio
     return open_connection(credential, region, auth_url)
 
 
+@contextlib.contextmanager
+def _blaming(service: str) -> Iterator[None]:
+    try:
+        yield
+    except errors.CloudError as error:
+        error.service = error.service or service
+        raise
+
+
 def _guarded(call: Callable[[], T]) -> T:
     from keystoneauth1 import exceptions as keystone
     from openstack import exceptions as sdk
@@ -225,7 +259,7 @@ def _guarded(call: Callable[[], T]) -> T:
         # Only a login raises this. Keystone answers 404 for a deleted credential, which must not read as "gone".
         status = error.http_status or 500
         if status >= 500 or status in (429, 498):
-            raise errors.Unavailable(f"Keystone answered {status}", status) from None
+            raise errors.Unavailable(f"Keystone answered {status}", status, service="identity") from None
         raise errors.Unauthorized("Keystone refused the credential", 401) from None
     except keystone.MissingAuthMethods:
         raise errors.Unauthorized("Keystone wants further factors with the credential", 401) from None

@@ -6,11 +6,14 @@ from __future__ import annotations
 class CloudError(Exception):
     """A refusal that asking again will not change."""
 
-    def __init__(self, message: str, status: int = 0, kind: str = "", retry_after: float = 0.0) -> None:
+    def __init__(
+        self, message: str, status: int = 0, kind: str = "", retry_after: float = 0.0, service: str = ""
+    ) -> None:
         super().__init__(message)
         self.status = status
         self.kind = kind or type(self).__name__  # The service's own name for it, such as "PortInUse".
         self.retry_after = retry_after
+        self.service = service  # The one that failed. It is Keystone if a call's login did.
 
 
 class NotFound(CloudError):

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 MAX_MESSAGE = 1500
 # Every OpenStack service puts one of these on its replies, and nothing in front of it does.
 _REQUEST_IDS = ("X-Openstack-Request-Id", "X-Compute-Request-Id", "X-Trans-Id", "X-Amz-Request-Id")
+# Neutron's 503s for what it has run out of. They are refusals, and no outage.
+_EXHAUSTED = ("NoNetworkAvailable", "NoNetworkFoundInMaximumAllowedAttempts")
 
 
 def require_own_answer(service: str, response: Response) -> None:
@@ -52,8 +54,10 @@ def error_from(response: Response) -> errors.CloudError:
     status = response.status_code
     message, kind = _explanation(response)
     retry_after = _retry_after(response.headers.get("Retry-After", "0"))
-    if status >= 500 and status != 501:
-        sort: type[errors.CloudError] = errors.Unavailable
+    if kind in _EXHAUSTED:
+        sort: type[errors.CloudError] = errors.Conflict
+    elif status >= 500 and status != 501:
+        sort = errors.Unavailable
     # 498 is Swift's rate limit. An old Nova's is 413, as is Cinder's full quota, which says to wait no time.
     elif status in (429, 498) or (status == 413 and retry_after):
         sort = errors.Throttled

@@ -1,4 +1,4 @@
-"""The `health` function: queue a check for each stack whose turn has come."""
+"""The `health` function: have `act` check each stack whose turn has come."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ import itertools
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from chalicelib.driver import requests, telemetry
+from chalicelib.driver import attendance, telemetry
 from chalicelib.engine import door
 from chalicelib.engine.stack.views import seen
-from chalicelib.engine.state.messages import CheckHealth
 from chalicelib.engine.state.tags import health_policy
 from chalicelib.store import roots, schedules
 
@@ -38,6 +37,6 @@ def _queue(root: str, at: float) -> None:
             and stack
             and door.ask(door.Entrant.INSPECT, stack, found[0][0]).starts
         ):
-            requests.deliver(root, CheckHealth(scheduled=True))
+            attendance.invoke({"root": root})
     except Exception:
         telemetry.log.exception("A health check was not queued", root=root)

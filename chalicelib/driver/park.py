@@ -1,4 +1,7 @@
-"""The `park` function: leave a task token where senders will find it. The waiting is Step Functions'."""
+"""The `park` function: leave a task token where senders will find it. The waiting is Step Functions'.
+
+The wait's timer runs while this function starts. So it may run after its wait is over, and must then spoil nothing.
+"""
 
 from __future__ import annotations
 
@@ -7,16 +10,11 @@ from typing import Any
 from chalicelib.driver.wake import end_wait
 from chalicelib.store import inbox, leases
 
-# How long after its timer a parked driver may take to come back, before `sweep` replaces it.
-_SLACK = 90
-
 
 def handle(event: dict[str, Any]) -> dict[str, Any]:
-    root, epoch = event["root"], event["epoch"]
-    driving = leases.renew(root, epoch, event["seconds"] + _SLACK)
-    if driving:
-        leases.put_token(root, epoch, event["token"])
+    root = event["root"]
+    newest = leases.put_token(root, event["epoch"], event.get("history", 0), event["token"])
     # A sender writes and then looks for the token. This wrote the token and now looks: one of them sees the other.
-    if not driving or not inbox.is_empty(root):
+    if not newest or not inbox.is_empty(root):
         end_wait(event["token"])
     return {}

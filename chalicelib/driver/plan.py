@@ -1,7 +1,8 @@
-"""The `plan` function: read the inbox, run the engine, commit, and tell the state machine what comes next."""
+"""The `plan` function: read the inbox, run the engine, commit, start workers, and say what comes next."""
 
 from __future__ import annotations
 
+import functools
 import logging
 import math
 import random
@@ -11,12 +12,13 @@ from collections import OrderedDict
 from typing import Any
 
 from chalicelib.chance import SystemChance
-from chalicelib.driver import telemetry
+from chalicelib.driver import attendance, telemetry
 from chalicelib.driver.pacing import Pacing
 from chalicelib.driver.wake import take_over
 from chalicelib.engine.reconcile import Inputs, reconcile, sources_needed
 from chalicelib.engine.round import Tally
 from chalicelib.engine.state.journal import Commit
+from chalicelib.engine.state.messages import Nudge
 from chalicelib.engine.state.requests import DesiredState, Revision
 from chalicelib.engine.state.status import Status
 from chalicelib.engine.state.tree import Tree
@@ -26,7 +28,9 @@ from chalicelib.template import allowance
 
 # An execution may have 25,000 history events. These are what each turn costs, with room for retries.
 HANDOVER = 20_000
-_PLAN, _PARK, _MAP, _BRANCH = 10, 8, 4, 12
+_PLAN, _PARK = 10, 8
+# How long after its timer a parked driver may take to come back, before `sweep` replaces it.
+_SLACK = 90
 
 _STATUS_CHANGE, _FINDING = "Stack Status Change", "Health Finding"
 _CROWDED = (2, 10)  # Seconds to stand back for when the project has no turn free.
@@ -38,8 +42,7 @@ _warm_lock = threading.Lock()
 
 def handle(event: dict[str, Any]) -> dict[str, Any]:
     root, epoch, history = event["root"], event["epoch"], event.get("history", 0)
-    reply = {"root": root, "epoch": epoch, "history": history + _PLAN, "next": "done", "batches": [], "seconds": 1}
-    # The inbox is read first: a request is stored with its nudge, so no nudge is consumed before its request is seen.
+    reply = {"root": root, "epoch": epoch, "history": history + _PLAN, "next": "done", "seconds": 1}
     messages, more = inbox.read(root)
     control = leases.read(root)
     if control is None or control[0].epoch != epoch:
@@ -48,13 +51,17 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
         take_over(root, force=True)
         return reply
     head, desired = control
+    if any(isinstance(each, Nudge) and each.revision > desired.revision.number for each in messages.values()):
+        return reply | {"next": "plan"}  # The two reads have fallen on either side of the request's transaction.
     try:
         tree, revisions = _tree(head, desired)
         with Turn(desired.project, "drivers") as turn, allowance.watched((pacing := Pacing(turn)).watch):
-            result = reconcile(
-                tree, Inputs(time.time(), SystemChance(), revisions, messages, more, trees.is_full, pacing.enough)
+            recall = functools.partial(attendance.recall, root)
+            inputs = Inputs(
+                time.time(), SystemChance(), revisions, messages, more, trees.is_full, pacing.enough, recall
             )
-        retire = result.wake_at is None
+            result = reconcile(tree, inputs)
+        retire = result.wake_at is None and not tree.batches
         commits = result.commits or ([Commit()] if retire else [])
         outbox.put(_FINDING, _findings(desired, result.tally))
         for commit in commits:
@@ -63,18 +70,18 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
             _announce(desired, commit)
     except items.Refused:
         return reply | {"next": "plan"}  # Which finds the newer request, or that this driver has been replaced.
+    wake_at = min(attendance.attend(tree, result.batches), math.inf if result.wake_at is None else result.wake_at)
     _keep_warm(head, tree)
     _measure(desired, result.tally)
 
-    if result.wake_at is None:
+    if retire:
         # A sender that found the lease still held has left its message for this driver.
         return reply | {"next": "plan"} if not inbox.is_empty(root) and leases.renew(root, epoch) else reply
-    if result.batches:
-        cost = _MAP + _BRANCH * len(result.batches)
-        return reply | {"next": "act", "batches": result.batches, "history": history + _PLAN + cost}
-    seconds = random.uniform(*_CROWDED) if pacing.crowded else result.wake_at - time.time()
+    seconds = random.uniform(*_CROWDED) if pacing.crowded else wake_at - time.time()
     if seconds <= 0:
         return reply | {"next": "plan"}
+    if head.lease < time.time() + seconds + _SLACK and not leases.renew(root, epoch, seconds + _SLACK):
+        return reply
     return reply | {"next": "park", "seconds": math.ceil(seconds), "history": history + _PLAN + _PARK}
 
 

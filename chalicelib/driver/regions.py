@@ -98,7 +98,8 @@ def _found_in(tree: Tree, sample: list[Version], names: list[str]) -> dict[str, 
             return outcome.observation.condition is not Condition.MISSING
         if outcome.ending is Ending.FAILED and outcome.error in (NOT_FOUND, "NoService"):
             return False
-        raise errors.Throttled(f"{region} did not say whether the stack is there: {outcome.message}")
+        message = f"{region} did not say whether the stack is there: {outcome.message}"
+        raise errors.Throttled(message, service=outcome.service)
 
     found: dict[str, set[str]] = {region: set() for region in names}
     with ThreadPoolExecutor(_THREADS) as pool:

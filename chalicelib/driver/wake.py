@@ -6,7 +6,7 @@ import functools
 import json
 import secrets
 
-from botocore.exceptions import ClientError
+from botocore.exceptions import BotoCoreError, ClientError
 
 from chalicelib.settings import settings
 from chalicelib.store import aws, leases
@@ -25,6 +25,15 @@ def take_over(root: str, *, force: bool = False, silent: float | None = None) ->
     epoch = leases.acquire(root, force=force, silent=silent)
     if epoch is None:
         return False
+    try:
+        _start(root, epoch)
+    except (BotoCoreError, ClientError):
+        leases.give_back(root, epoch)  # Or the next sender, and the sweep, would wait for the lease to lapse.
+        raise
+    return True
+
+
+def _start(root: str, epoch: int) -> None:
     start = functools.partial(
         aws.client("stepfunctions").start_execution,
         stateMachineArn=settings().state_machine,
@@ -37,7 +46,6 @@ def take_over(root: str, *, force: bool = False, silent: float | None = None) ->
             raise
         # A restored table counts its epochs again, and Step Functions remembers a name for 90 days.
         start(name=f"{root}-{epoch}-{secrets.token_hex(4)}")
-    return True
 
 
 def end_wait(token: str) -> None:

@@ -14,5 +14,6 @@ Each layer uses only those below it:
     operations     beginning and ending an operation. Beside it: `door`, what may start, and `gate`, what may go
     round          what every rule is handed
     evaluate       what templates mean, given a tree
+    polling        how often an object is looked at
     state          the records, and their changes
 """

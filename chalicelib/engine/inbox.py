@@ -11,11 +11,11 @@ from typing import assert_never
 from msgspec.structs import replace
 
 from chalicelib.engine import door, operations
-from chalicelib.engine.resource import breakpoints, steps
+from chalicelib.engine.resource import breakpoints, retries, steps
 from chalicelib.engine.round import Round
 from chalicelib.engine.stack import snapshots
 from chalicelib.engine.state import messages
-from chalicelib.engine.state.batches import Batch, Revocation, StepCall
+from chalicelib.engine.state.batches import Batch, Lane, Revocation, StepCall, Task, Withdrawn
 from chalicelib.engine.state.lookups import Answered, Lookup, Refused, Reply, Unanswered
 from chalicelib.engine.state.stacks import Cause, Stack
 from chalicelib.engine.state.status import Status
@@ -103,34 +103,41 @@ def _delete_nested(rnd: Round, stack: Stack) -> None:
 
 def _report(rnd: Round, batch: Batch, message: messages.Outcomes | messages.Lost) -> None:
     tree = rnd.tree
-    outcomes = message.outcomes if isinstance(message, messages.Outcomes) else {}
-    # Like work takes like time, so when one step ends, its fellows are probably close.
-    done = {key for key, outcome in outcomes.items() if outcome.ending is Ending.DONE}
-    ending = {(task.builtin, task.verb) for task in batch.tasks if isinstance(task, StepCall) and task.key in done}
-    for task in batch.tasks:
-        outcome = outcomes.get(task.key)
-        if outcome and batch.revision != tree.desired.revision.number:
-            # A newer request may have brought another credential.
-            stale = outcome.error == UNAUTHORIZED or isinstance(task, Revocation)
-            outcome = replace(outcome, ending=Ending.PENDING) if stale else outcome
-        elif (
-            outcome
-            and isinstance(task, StepCall | Lookup)
-            and (outcome.error == UNAUTHORIZED or outcome.ending is Ending.DONE)
-        ):
-            lapsed = tree.desired.access.credential.lapsed(rnd.now)  # As it was meant to. Each request brings its own.
-            tree.baseline.locked_out = outcome.error == UNAUTHORIZED and not lapsed
+    report = message if isinstance(message, messages.Outcomes) else messages.Outcomes(batch.id, {})
+    covered = {task.key for task in batch.tasks} if report.tasks is None else set(report.tasks)
+    for task in [each for each in batch.tasks if each.key in covered]:
+        outcome = _under_credential(rnd, batch, task, report.outcomes.get(task.key))
         if isinstance(task, Lookup):
-            if reply := _reply(rnd, tree.lookups.replies.get(task.key), outcome):
+            if reply := _reply(rnd, tree.lookups.replies.get(task.key), outcome, patient=True):
                 tree.lookups.replies = {**tree.lookups.replies, task.key: reply}
         elif isinstance(task, Revocation):
             operation = tree.root.operation
-            operation.revocation = _reply(rnd, operation.revocation, outcome) or operation.revocation
+            operation.revocation = _reply(rnd, operation.revocation, outcome, patient=False) or operation.revocation
         elif (version := tree.versions.get(task.key)) and version.step and version.latest.batch != batch.id:
-            soon = (version.builtin, version.step.verb) in ending
-            _outcome(rnd, batch, version, _lost(version) if isinstance(message, messages.Lost) else outcome, soon=soon)
+            _outcome(rnd, batch, version, _lost(version) if isinstance(message, messages.Lost) else outcome)
         rnd.checkpoint()
+    known = {**tree.troubles.known, **{Lane(batch.region, name).key: each for name, each in report.troubles.items()}}
+    tree.troubles.known = {key: trouble for key, trouble in known.items() if trouble}
     tree.remove(batch)
+    # Its worker has the steps' contexts, so they need not be stored again.
+    if left := [Withdrawn(t.key) if isinstance(t, StepCall) else t for t in batch.tasks if t.key not in covered]:
+        tree.add(replace(batch, tasks=tuple(left)))
+
+
+def _under_credential(rnd: Round, batch: Batch, task: Task, outcome: Outcome | None) -> Outcome | None:
+    """Note whether the stack's credential still works. A newer request may have brought another."""
+    tree = rnd.tree
+    if outcome and batch.revision != tree.desired.revision.number:
+        stale = outcome.error == UNAUTHORIZED or isinstance(task, Revocation)
+        return replace(outcome, ending=Ending.PENDING) if stale else outcome
+    if (
+        outcome
+        and isinstance(task, StepCall | Withdrawn | Lookup)
+        and (outcome.error == UNAUTHORIZED or outcome.ending is Ending.DONE)
+    ):
+        lapsed = tree.desired.access.credential.lapsed(rnd.now)  # As it was meant to. Each request brings its own.
+        tree.baseline.locked_out = outcome.error == UNAUTHORIZED and not lapsed
+    return outcome
 
 
 def _lost(version: Version) -> Outcome:
@@ -143,26 +150,29 @@ def _lost(version: Version) -> Outcome:
     return Outcome(Ending.UNAVAILABLE, version.physical.id, state, data, message=why, unknown=True)
 
 
-def _outcome(rnd: Round, batch: Batch, version: Version, outcome: Outcome | None, *, soon: bool) -> None:
+def _outcome(rnd: Round, batch: Batch, version: Version, outcome: Outcome | None) -> None:
     assert version.step
     before = rnd.tree.changes.count
     if outcome:
-        steps.apply(rnd, version, outcome, soon=soon)
-    elif version.step.waiting is not None:  # It was not started, so it has yet to see whatever woke it.
-        version.step.signalled = True
+        steps.apply(rnd, version, outcome)
+    else:
+        steps.not_started(version)
     # A poll that changed nothing can be applied twice, and is not worth a write.
     if rnd.tree.changes.count != before or (outcome and (outcome.notes or outcome.published)):
         version.latest.batch = batch.id
 
 
-def _reply(rnd: Round, last: Reply | None, outcome: Outcome | None) -> Reply | None:
+def _reply(rnd: Round, last: Reply | None, outcome: Outcome | None, *, patient: bool) -> Reply | None:
     if outcome is None or outcome.ending is Ending.PENDING:
         return None
     if outcome.ending is Ending.DONE:
         return Answered(outcome.attributes.get("value"))
     tries = last.tries + 1 if isinstance(last, Unanswered) else 1
+    if outcome.outage and patient:
+        tries = min(tries, retries.SLOWEST)
     if outcome.ending in (Ending.CONFLICT, Ending.UNAVAILABLE) and tries < _CALL_TRIES:
-        return Unanswered(tries, rnd.now + max(outcome.after, steps.pause(rnd, tries)))
+        retry_at = rnd.now + max(outcome.after, retries.pause(rnd, tries))
+        return Unanswered(tries, retry_at, outcome.service if outcome.outage else "")
     return Refused(outcome.message, rnd.now)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -33,13 +34,14 @@ class Inputs:
     is_full: IsFull
     # Whether to end the round early. It is told how many commits there are, and whether anything has changed.
     enough: Callable[[int, bool], bool] = lambda commits, changed: False
+    recall: Callable[[str], bool] = lambda batch: False  # As in `Round`.
 
 
 @dataclass(frozen=True)
 class Result:
     commits: list[Commit]
-    batches: list[str]
-    wake_at: float | None  # None: the root is at rest.
+    batches: list[str]  # Those that are to be offered to a worker.
+    wake_at: float | None  # None: there is no timer. Unless a batch is out, the root is at rest.
     tally: Tally
 
 
@@ -63,6 +65,7 @@ def reconcile(tree: Tree, inputs: Inputs) -> Result:
         _warrant(rnd)
 
     rnd = Round(tree, inputs.now, inputs.chance, journal, Sink(), enough)
+    rnd.recall, wake_at = inputs.recall, inputs.now
     reports = {key: message for key, message in inputs.messages.items() if isinstance(message, Report)}
     try:
         # Reports first: a request must find them applied, and a command must find the request taken up.
@@ -74,15 +77,19 @@ def reconcile(tree: Tree, inputs: Inputs) -> Result:
                 inbox.take(rnd, key, message)
         if not (more and len(reports) == len(inputs.messages)):  # Or else further reports may be unread.
             settle(rnd, begin)
-            dispatch.dispatch(rnd)
+            while dispatch.recall(rnd):
+                settle(rnd, begin)
+            wake_at = dispatch.dispatch(rnd)
             sizes.reconsider(tree)
     except RoundFull:
         more = True
     dispatch.notify(rnd)
+    offers = dispatch.offers(rnd)
     journal.boundary()
     tree.store_timers()
     journal.cut()
-    return Result(journal.commits, dispatch.offers(rnd), inputs.now if more else dispatch.wake_at(rnd), rnd.tally)
+    wake_at = inputs.now if more else min(wake_at, dispatch.next_timer(rnd))
+    return Result(journal.commits, offers, wake_at if wake_at < math.inf else None, rnd.tally)
 
 
 def _warrant(rnd: Round) -> None:

@@ -148,6 +148,10 @@ class Round:
         self.calls: dict[str, Lookup | Revocation] = {}
         # The operations that have been moved along in this pass. Each ancestor would otherwise go through them again.
         self.advanced: set[tuple[str, int]] = set()
+        # The versions that are in a batch, and that a rule is waiting to have back.
+        self.wanted_back: set[str] = set()
+        # Takes a batch from its worker, if that has changed nothing yet, and says whether it did.
+        self.recall: Callable[[str], bool] = lambda batch: False
 
     def reader(self, since: float | None = None) -> Reader:
         return self.sink.reader(self, since)

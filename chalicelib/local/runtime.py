@@ -57,6 +57,7 @@ class Runtime:
     logins: dict[str, dict[str, str]] = field(default_factory=dict)
     cloud: SimulatedCloud | None = None
     schedules: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
+    announce_stop: Callable[[], None] = lambda: None  # To the workers.
 
     def drain(self, hurry: Callable[[], bool]) -> None:
         """Takes no more requests, and lets what is running finish, so that the next start has nothing to doubt."""
@@ -71,6 +72,7 @@ class Runtime:
         wait_for(API)  # First, because a request may be waiting for its stack's driver.
         self.machine.close()
         self.lambdas.close()
+        self.announce_stop()
         wait_for()
 
 
@@ -119,6 +121,7 @@ def start(
             runtime.lambdas = Lambda(loop, pool.run)
             runtime.machine = Machine(loop, runtime.lambdas.invoke)
             pool.services = {"states": runtime.machine.operations, "lambda": runtime.lambdas.operations}
+            runtime.announce_stop = lambda: loop.run(pool.announce_stop())
             forker.wait_ready()
             stack.callback(forker.close)  # Before the simulated cloud, whose end a worker would take for a fault.
             enter(_keeping_time(runtime, loop, steady, database))

@@ -28,6 +28,10 @@ class Run(NamedTuple):
     course: Course
 
 
+class Leave(NamedTuple):
+    """The server is stopping, and waits for what is running."""
+
+
 class Ran(NamedTuple):
     number: int
     result: Any

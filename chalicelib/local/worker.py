@@ -18,7 +18,7 @@ from concurrent.futures import Future
 from typing import Any
 
 from chalicelib.api.http import audit
-from chalicelib.driver import telemetry
+from chalicelib.driver import telemetry, worker
 from chalicelib.local import audit_log, intercept, trace, wire
 from chalicelib.local.calls import AwsError, Call, Json
 from chalicelib.local.database import Database
@@ -52,6 +52,8 @@ class Worker:
             while message := wire.read(messages):
                 if isinstance(message, wire.Answer):
                     self._asked.pop(message.number).set_result(message)
+                elif isinstance(message, wire.Leave):
+                    worker.leaving.set()
                 else:
                     self._begin(message)
 

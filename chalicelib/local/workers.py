@@ -144,6 +144,10 @@ class Workers:
             await asyncio.wait([running], timeout=QUICK)
         return await running
 
+    async def announce_stop(self) -> None:
+        for process in itertools.chain(*self._pools.values()):
+            process.outgoing.put_nowait(wire.pack(wire.Leave()))
+
     async def let_idle_go(self) -> None:
         for pool in self._pools.values():
             for process in sorted(pool, key=lambda each: each.used)[:-1]:

@@ -91,6 +91,10 @@ class Outcome(Record):
     unknown: bool = field(name="unknown", default=False)
     # The cloud accepted a call that changes something.
     wrote: bool = field(name="wrote", default=False)
+    # The service that was unavailable.
+    service: str = field(name="service", default="")
+    # That is for the service to mend, and has nothing to do with this step.
+    outage: bool = field(name="outage", default=False)
 
 
 def has_step(resource_type: ResourceType, verb: Verb) -> bool:
@@ -198,6 +202,8 @@ def from_cloud(error: errors.CloudError) -> Outcome:
         outcome.ending = Ending.CONFLICT
     elif isinstance(error, errors.Throttled | errors.Unavailable):
         outcome.ending, outcome.unknown = Ending.UNAVAILABLE, isinstance(error, errors.Unavailable)
+        # A 500 may be what this one request always gets.
+        outcome.service, outcome.outage = error.service, bool(error.service) and error.status != 500
     elif isinstance(error, errors.NotFound):
         outcome.error = NOT_FOUND
     elif isinstance(error, errors.Unauthorized):

@@ -6,7 +6,7 @@ import secrets
 import time
 from typing import Any
 
-from chalicelib.engine.state.messages import Message, Postponed, Report, Restored
+from chalicelib.engine.state.messages import Message, Outcomes, Postponed, Report, Restored
 from chalicelib.store import items, sealing
 from chalicelib.store.items import Item
 
@@ -22,11 +22,17 @@ _Message: Any = Message  # To mypy a union is no class.
 
 def item(root: str, message: Message) -> Item:
     if isinstance(message, Report):
-        # An attempt has one result, whoever reports it. Reports sort before everything else.
-        key = f"0#{message.batch}#{'claimed' if isinstance(message, Postponed) else 'result'}"
+        key = f"0#{message.batch}#{_part(message)}"  # Reports sort before everything else.
     else:
         key = f"1#{time.time_ns():020d}#{secrets.token_hex(4)}"
     return sealing.seal(f"inbox#{root}", key, message, shard=items.shard("inbox", root), due=time.time())
+
+
+def _part(report: Report) -> str:
+    """One that is about all the tasks that are left comes after the others, and is stored once, whoever sends it."""
+    if isinstance(report, Outcomes) and report.tasks:
+        return f"part#{time.time_ns():020d}#{secrets.token_hex(4)}"
+    return "postponed" if isinstance(report, Postponed) else "result"
 
 
 def put(root: str, message: Message) -> str:

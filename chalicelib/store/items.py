@@ -3,6 +3,7 @@
 | Partition           | Sort key                | Holds                                          |
 |---------------------|-------------------------|------------------------------------------------|
 | control#ROOT        | head, token, wanted     | The driver's lease, its task token, desired state |
+|                     | health, checked         | The next health check; those that found nothing |
 | tree#ROOT           | KIND#ID                 | Stacks, versions, batches, snapshots, look-ups |
 | history#ROOT        | revision#NUMBER         | The requests that have been accepted           |
 | source#ROOT         | A keyed digest          | Templates with their files and environment     |
@@ -13,6 +14,7 @@
 |                     | live#TIME#ID, gone#...  | Listings                                       |
 | record#PROJECT#KIND | A key                   | Software configs, objects' owners and the like |
 | turns#PROJECT#POOL  | A number                | A turn that some slow work holds               |
+| trouble#PROJECT     | REGION and SERVICE      | An outage or a rate limit                      |
 | chore#PARTITION     | blobs                   | When `sweep` is to clear its folder of blobs   |
 | chore#ROOT          | trim                    | The events that `sweep` is to drop             |
 | projects            | PROJECT                 | Every project that has made a stack            |
@@ -74,6 +76,8 @@ class Item(Model):
     class Meta:
         table_name = settings().table
         region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+        # By default one silent connection takes 30 s, which is longer than the API lives.
+        connect_timeout_seconds, read_timeout_seconds = 2, 6
         max_retry_attempts = 8
         max_pool_connections = 32
 

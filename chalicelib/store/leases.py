@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ from chalicelib.engine.state.requests import DesiredState
 from chalicelib.store import items, sealing
 from chalicelib.store.items import Item
 
-# Longer than a round of `act` and the `plan` after it. Taking over too early is safe, as commits are fenced.
+# Longer than a round with its retries. Taking over too early is safe, as commits are fenced.
 LEASE = 180
 
 
@@ -20,6 +21,7 @@ class Head:
     seq: int
     last_event: int
     format: int  # That of the oldest item in the tree.
+    lease: float = 0  # When it lapses.
 
 
 def read(root: str) -> tuple[Head, DesiredState] | None:
@@ -27,9 +29,8 @@ def read(root: str) -> tuple[Head, DesiredState] | None:
     if "head" not in found or "wanted" not in found:
         return None
     head = found["head"]
-    return Head(int(head.epoch), int(head.seq), int(head.number), int(head.format)), sealing.unseal(
-        found["wanted"], DesiredState
-    )
+    known = Head(int(head.epoch), int(head.seq), int(head.number), int(head.format), head.lease or 0)
+    return known, sealing.unseal(found["wanted"], DesiredState)
 
 
 def head_item(root: str) -> Item:
@@ -58,12 +59,13 @@ def acquire(root: str, *, force: bool = False, silent: float | None = None) -> i
 
     It fences out every earlier one.
     """
-    free = Item.lease.does_not_exist() | (Item.lease < time.time())
+    name = secrets.token_hex(8)  # So that a write which landed, and which the SDK has repeated, wins again.
+    free = Item.lease.does_not_exist() | (Item.lease < time.time()) | (Item.text == name)
     if silent is not None:
         free |= Item.renewed.does_not_exist() | (Item.renewed < time.time() - silent)
     condition = Item.pk.exists() if force else Item.pk.exists() & free
     head = head_item(root)
-    won = items.conditionally(lambda: head.update([Item.epoch.add(1), *renewal(root)], condition))
+    won = items.conditionally(lambda: head.update([Item.epoch.add(1), Item.text.set(name), *renewal(root)], condition))
     return int(head.epoch) if won else None
 
 
@@ -71,9 +73,17 @@ def renew(root: str, epoch: int, seconds: float = LEASE) -> bool:
     return items.conditionally(lambda: head_item(root).update(renewal(root, seconds), Item.epoch == epoch))
 
 
-def put_token(root: str, epoch: int, token: str) -> None:
-    item = Item(f"control#{root}", "token", text=token, epoch=epoch)
-    items.conditionally(lambda: item.save(Item.pk.does_not_exist() | (Item.epoch <= epoch)))
+def give_back(root: str, epoch: int) -> None:
+    """No driver was started under this epoch, as far as is known. If one was, its next commit renews the lease."""
+    lapsed = renewal(root, 0)
+    items.conditionally(lambda: head_item(root).update(lapsed, (Item.epoch == epoch) & Item.lease.exists()))
+
+
+def put_token(root: str, epoch: int, wait: int, token: str) -> bool:
+    """False if a later wait has stored its own. `wait` rises with each of an execution's."""
+    item = Item(f"control#{root}", "token", text=token, epoch=epoch, number=wait)
+    earlier = (Item.epoch < epoch) | ((Item.epoch == epoch) & (Item.number.does_not_exist() | (Item.number <= wait)))
+    return items.conditionally(lambda: item.save(Item.pk.does_not_exist() | earlier))
 
 
 def token(root: str) -> str | None:

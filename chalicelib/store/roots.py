@@ -173,7 +173,7 @@ def _revision_key(number: int) -> str:
 
 
 def _with_request(state: DesiredState, content: Source | None) -> list[Item]:
-    found = [revision_item(state), inbox.item(state.root, Nudge())]
+    found = [revision_item(state), inbox.item(state.root, Nudge(state.revision.number))]
     if content:
         found.append(sealing.seal(f"source#{state.root}", state.revision.source, content))
     # A schedule that is no longer wanted is removed when it comes due.

@@ -18,6 +18,7 @@ from chalicelib.engine.state.requests import Access, DesiredState, Source
 from chalicelib.engine.state.snapshots import Snapshot
 from chalicelib.engine.state.stacks import Stack
 from chalicelib.engine.state.tree import Deployment, Entity, Tree
+from chalicelib.engine.state.troubles import Troubles
 from chalicelib.engine.state.versions import Version
 from chalicelib.settings import settings
 from chalicelib.store import blobs, events, items, keyring, leases, roots, sealing
@@ -31,6 +32,7 @@ KINDS: dict[type[Any], str] = {
     Snapshot: "Snapshot",
     Lookups: "Lookups",
     Timers: "Timers",
+    Troubles: "Troubles",
     Health: "Health",
     Batch: "Batch",
 }
@@ -90,21 +92,6 @@ def version(root: str, version_id: str) -> Version | None:
     return sealing.unseal(item, Version) if item else None
 
 
-def batch(root: str, batch_id: str) -> Batch | None:
-    item = items.get(f"tree#{root}", f"Batch#{batch_id}")
-    return sealing.unseal(item, Batch) if item else None
-
-
-def take(root: str, batch_id: str) -> Batch | float | None:
-    """The batch if nobody has taken it before, or else when it was taken. None if it is over."""
-    item = Item(f"tree#{root}", f"Batch#{batch_id}")
-    untaken = Item.pk.exists() & Item.number.does_not_exist()
-    if items.conditionally(lambda: item.update([Item.number.set(time.time())], untaken)):
-        return sealing.unseal(items.checked(item), Batch)
-    held = items.get(item.pk, item.sk)
-    return held.number if held else None
-
-
 def commit(tree: Tree, head: leases.Head, change: Commit, *, retire: bool = False, also: Sequence[Item] = ()) -> None:
     """Raises Refused if another driver has taken over, or if a final status met a newer request."""
     desired, root = tree.desired, tree.desired.root
@@ -125,12 +112,16 @@ def commit(tree: Tree, head: leases.Head, change: Commit, *, retire: bool = Fals
         elif change.final:
             transaction.condition_check(Item, f"control#{root}", "wanted", condition=unchanged)
         for each in (*puts, *also):
-            transaction.save(each)
+            if each.sk.startswith("Batch#"):
+                transaction.update(each, _new_body(each))
+            else:
+                transaction.save(each)
         for each in deletes:
             transaction.delete(each)
 
     items.transact(fill)
     head.seq, head.last_event = head.seq + 1, last_event
+    head.lease = 0 if retire else time.time() + leases.LEASE
 
 
 def purge(root: str) -> None:
@@ -146,8 +137,16 @@ def purge(root: str) -> None:
     roots.family_item(root).delete()
     Item(f"chore#{root}", "trim").delete()
     blobs.purge(f"control#{root}")
-    for sk in ("token", "health", "wanted", "head"):
+    for sk in ("token", "health", "checked", "wanted", "head"):
         Item(f"control#{root}", sk).delete()
+
+
+def _new_body(item: Item) -> list[Any]:
+    """The rest of the item stays, since a batch's worker keeps its attempt there."""
+    held = (
+        [Item.blob.set(item.blob), Item.body.remove()] if item.blob else [Item.body.set(item.body), Item.blob.remove()]
+    )
+    return [*held, Item.format.set(item.format)]
 
 
 def _writes(desired: DesiredState, change: Commit) -> tuple[list[Item], list[Item]]:

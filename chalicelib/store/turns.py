@@ -21,7 +21,7 @@ _TRIES = 3
 class Turn:
     """Nothing is taken until `take` is called. Leaving the `with` block gives the turn back."""
 
-    def __init__(self, project: str, pool: Literal["drivers", "requests"]) -> None:
+    def __init__(self, project: str, pool: Literal["drivers", "polls", "requests"]) -> None:
         self._pk = f"turns#{project}#{pool}"
         self._held: Item | None = None
 
@@ -48,7 +48,9 @@ class Turn:
     def _try(self, name: str) -> bool:
         now = time.time()
         item = Item(self._pk, name, number=now, expires=int(now + LIFE) + 1)
-        if items.conditionally(lambda: item.save(Item.pk.does_not_exist() | (Item.number < _lapsed_before()))):
+        # The last is for a write that landed, and that the SDK has repeated.
+        free = Item.pk.does_not_exist() | (Item.number < _lapsed_before()) | (Item.number == now)
+        if items.conditionally(lambda: item.save(free)):
             self._held = item
         return self._held is not None
 

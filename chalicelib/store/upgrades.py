@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from chalicelib.engine.state import ownership
-from chalicelib.engine.state.batches import Batch
 from chalicelib.engine.state.journal import Commit, Journal
 from chalicelib.engine.state.stacks import Stack
 from chalicelib.engine.state.tree import Tree
@@ -24,12 +23,7 @@ _MARK = ("deployment", "upgraded")
 def rewrite(tree: Tree, head: leases.Head) -> None:
     """Stacks go last, and the root after those, because reading an old item may need what they say."""
     journal = Journal(tree, trees.is_full)
-    # A batch stays as it is: writing it again would forget that a worker has taken it.
-    entities = [
-        entity
-        for entity in tree.entities()
-        if not isinstance(entity, Batch) and (type(entity), entity.id) in tree.in_store
-    ]
+    entities = [entity for entity in tree.entities() if (type(entity), entity.id) in tree.in_store]
     for entity in sorted(entities, key=lambda each: (1, -each.depth) if isinstance(each, Stack) else (0, 0)):
         tree.changes.note((type(entity), entity.id))
         if isinstance(entity, Version) and (owner := ownership.row(tree.desired.root, entity)):

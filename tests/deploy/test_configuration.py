@@ -7,7 +7,7 @@ import pytest
 from click import UsageError
 
 from chalicelib.cloud.client import LANDING
-from chalicelib.driver.act import ATTEMPT
+from chalicelib.driver.attendance import ATTEMPT
 from chalicelib.settings import Settings
 from infra import core
 from infra.deploy import CONFIG, FUNCTIONS, Stage

@@ -23,8 +23,8 @@ def test_creates_in_order_and_deletes_in_reverse(world):
 
 
 def test_rounds_grow_with_depth_and_not_with_width(world):
-    world.do("CREATE", hot({f"r{n}": thing() for n in range(120)}))
-    assert (world.rounds, len(world.cloud.objects)) == (2, 120)
+    world.do("CREATE", hot({f"r{n}": thing() for n in range(100)}))
+    assert (world.rounds, len(world.cloud.objects)) == (2, 100)
 
 
 def test_a_chain_that_needs_no_cloud_takes_one_round_and_one_write_each(world):
@@ -277,7 +277,7 @@ def test_a_round_asks_only_so_much_of_the_cloud():
     made = []
     while world.turn():
         made.append(len(world.cloud.objects))
-    assert (made[0], made[-1], world.status) == (400, 450, "CREATE_COMPLETE")
+    assert (made[0], made[-1], world.status) == (100, 450, "CREATE_COMPLETE")
 
 
 def test_a_foreign_object_is_named_and_a_second_delete_succeeds_without_it(world):

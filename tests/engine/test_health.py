@@ -138,7 +138,8 @@ def test_a_stack_is_not_healthy_while_the_successor_of_what_was_missing_is_being
     world.cloud.faults["create", "server"] = [Unavailable("Down", retry_after=20)]
     world.tell(Signal, "restarter", None)
     world.run(seconds=10)
-    assert world.status == "UPDATE_IN_PROGRESS" and status_of(world.load()) != "healthy"
+    tree = world.load()
+    assert world.status == "UPDATE_IN_PROGRESS" and status_of(tree, tree.health.checked) != "healthy"
 
 
 def test_a_misspelt_tag_is_refused():

@@ -48,6 +48,7 @@ def test_one_signal_wakes_many_waiters():
 def test_work_that_waits_for_room_in_a_batch_does_not_spin(monkeypatch):
     monkeypatch.setattr(dispatch, "BATCH_SIZE", 1)
     world = World()
+    monkeypatch.setattr(dispatch, "MAX_TASKS", dispatch.MAX_BATCHES)
     world.request("CREATE", hot({"many": group(dispatch.MAX_BATCHES + 1, {"type": "Toy::Thing"})}))
     tree = world.load()
     put_off = {each: Postponed(each, world.now + 60) for each in world.reconcile(tree, {}).batches}

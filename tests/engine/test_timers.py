@@ -36,13 +36,6 @@ def lifetime(resources):
     return world.now - began
 
 
-def test_polls_come_sooner_once_like_work_has_begun_to_end():
-    together = lifetime({"one": thing(polls=21), "other": thing(polls=21)})
-    last_pause = together - lifetime({"one": thing(polls=20)})
-    staggered = lifetime({"one": thing(polls=21), "other": thing(polls=20)})
-    assert together - staggered == pytest.approx(last_pause / 2, abs=0.1)
-
-
-def test_polls_back_off_again_if_the_rest_does_not_follow():
-    alone = lifetime({"one": thing(polls=30)})
-    assert 0.9 * alone < lifetime({"one": thing(polls=30), "other": thing(polls=10)}) < alone
+def test_a_late_poll_adds_little_to_a_long_wait():
+    last_pause = (waited := lifetime({"one": thing(polls=40)})) - lifetime({"one": thing(polls=39)})
+    assert last_pause == pytest.approx(waited / 21, abs=0.1)

@@ -11,6 +11,7 @@ from chalicelib.chance import SystemChance
 from chalicelib.cloud.errors import CloudError, Conflict, NotFound
 from chalicelib.cloud.quotas import Quota
 from chalicelib.driver.requests import following
+from chalicelib.engine import polling
 from chalicelib.engine.evaluate.reader import Reader
 from chalicelib.engine.preview import run as previews
 from chalicelib.engine.reconcile import Inputs, reconcile, sources_needed
@@ -292,7 +293,8 @@ class World:
         taken = tree.baseline.revision if self.desired.root in tree.stacks else 0
         tree.desired, revisions = self.desired, self.revisions[taken:]
         tree.sources = {each: self.sources[each] for each in sources_needed(tree, revisions)}
-        return reconcile(tree, Inputs(self.now, SystemChance(), revisions, messages, False, self.is_full, **more))
+        inputs = Inputs(self.now, SystemChance(), revisions, messages, False, self.is_full, recall=self._recall, **more)
+        return reconcile(tree, inputs)
 
     def turn(self):
         self.rounds += 1
@@ -307,9 +309,13 @@ class World:
             self.warm = tree
             unseen = [key for key, text in self.items.items() if stored.decode(text, key[0]) != tree.get(key)]
             assert not unseen, "These changed in place, where the journal could not see it"
-        for batch in result.batches:
-            self._act(stored.decode(self.items[Batch, batch], Batch))
-        return self.now if result.batches else result.wake_at
+        batches = [stored.decode(self.items[Batch, batch], Batch) for batch in tree.batches]
+        starts = {batch.id: min(getattr(task, "at", 0) for task in batch.tasks) for batch in batches}
+        due = [batch for batch in batches if starts[batch.id] <= self.now and batch.id not in tree.timers]
+        for batch in due:
+            self._act(batch)
+        waits = [at for batch, at in starts.items() if batch not in tree.timers]
+        return self.now if due else min([*waits, *filter(None, [result.wake_at])], default=None)
 
     def load(self):
         entities = [stored.decode(text, record) for (record, _), text in self.items.items()]
@@ -356,12 +362,17 @@ class World:
         self.events += commit.events
         self.inbox = {id: text for id, text in self.inbox.items() if id not in commit.consumed}
 
+    def _recall(self, batch):
+        return batch not in self.claimed
+
     def _act(self, batch):
+        """As a worker that makes each call once."""
         if batch.id in self.claimed:
             self.send(Lost(batch.id))
             return
         self.claimed.add(batch.id)
-        outcomes = {task.key: self._perform(task) for task in batch.tasks}
+        due = [task for task in batch.tasks if getattr(task, "at", 0) <= self.now + polling.EARLY]
+        outcomes = {task.key: self._perform(task) for task in due}
         if self.lose_results:
             self.lose_results -= 1
         else:

@@ -1,7 +1,7 @@
 import pytest
 
 from chalicelib.cloud.client import LANDING
-from chalicelib.driver.act import ATTEMPT
+from chalicelib.driver.attendance import ATTEMPT
 from chalicelib.local import clock, functions
 
 HOUR = 3600

@@ -3,9 +3,14 @@
 import contextlib
 import heapq
 import itertools
-from concurrent.futures import Future
+import math
+import threading
+from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from greenlet import getcurrent, greenlet
+
+from chalicelib.driver.worker import Recalled
 
 
 class Killed(BaseException):
@@ -21,16 +26,6 @@ def require(holds, promise):
         raise Violation(promise)
 
 
-def submit_in_turn(pool, work, /, *arguments, **named):
-    """Stands in for a pool's threads, whose order no seed decides."""
-    future = Future()
-    try:
-        future.set_result(work(*arguments, **named))
-    except Exception as error:
-        future.set_exception(error)
-    return future
-
-
 class Actor(greenlet):
     def __init__(self, name, work, deadline, mortal):
         super().__init__(work)
@@ -39,6 +34,8 @@ class Actor(greenlet):
         self.finished = False
         self.turn = 0  # Tells its newest alarm from older ones.
         self.waiters = []
+        self.process = self  # For a thread, the actor that started it.
+        self.killed = False
 
 
 class Scheduler:
@@ -71,7 +68,7 @@ class Scheduler:
             except (Exception, Killed) as error:
                 if not mortal:
                     raise
-                actor.error = error
+                actor.error, actor.process.killed = error, True
             actor.finished = True
             for waiter in actor.waiters:
                 self.wake(waiter)
@@ -102,6 +99,49 @@ class Scheduler:
             if turn == due.turn and not due.dead:
                 self.now = max(self.now, at)
                 due.switch()
+
+    def stand_in_for_threads(self, patch):
+        """A worker's threads become actors, which the seed puts in order. Other pools do their work in turn."""
+        blocked = defaultdict(list)  # Futures and events are built on conditions.
+
+        def submit(pool, work, /, *arguments, **named):
+            future, parent = Future(), self.actor
+
+            def run(passed_on):
+                try:
+                    future.set_result(work(*arguments, **named))
+                except passed_on as error:
+                    future.set_exception(error)
+
+            if parent and parent.name == "act":
+                thread = self.spawn("act", lambda: run((Exception, Killed, Recalled)), mortal=True)
+                thread.process, thread.deadline = parent.process, parent.deadline
+            else:
+                run(Exception)
+            return future
+
+        def wait(condition, timeout=None):
+            if not (me := self.actor):
+                return usual_wait(condition, timeout)
+            blocked[condition].append(me)
+            held = condition._release_save()
+            try:
+                self.sleep(math.inf if timeout is None else timeout)
+            finally:
+                condition._acquire_restore(held)
+            if timed_out := me in blocked.get(condition, ()):
+                blocked[condition].remove(me)
+            return not timed_out
+
+        def notify_all(condition):
+            usual_notify_all(condition)
+            for actor in blocked.pop(condition, ()):
+                self.wake(actor)
+
+        usual_wait, usual_notify_all = threading.Condition.wait, threading.Condition.notify_all
+        patch.setattr(ThreadPoolExecutor, "submit", submit)
+        patch.setattr(threading.Condition, "wait", wait)
+        patch.setattr(threading.Condition, "notify_all", notify_all)
 
     def close(self):
         for actor in self._actors:

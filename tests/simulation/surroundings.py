@@ -9,7 +9,7 @@ import time
 import traceback
 import uuid
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 from botocore.exceptions import ClientError
 from pynamodb.connection.base import Connection
@@ -22,7 +22,7 @@ from chalicelib.driver import act, health, park, plan, sweep, telemetry
 from chalicelib.store import aws, keyring
 from chalicelib.store.roots import Superseded
 from tests.simulation import table
-from tests.simulation.scheduler import Killed, Scheduler, Violation, submit_in_turn
+from tests.simulation.scheduler import Killed, Scheduler, Violation
 
 # Scaled down from AWS's 25,000, so that short runs hand over too.
 HISTORY_LIMIT, HANDOVER = 400, 300
@@ -40,7 +40,9 @@ class Odds:
     duplicate: float = 0  # An invocation runs again, later.
     lost_execution: float = 0
     lost_wake_up: float = 0
+    lost_invocation: float = 0  # Lambda accepts an event, and drops it.
     cold: float = 0
+    slow_start: float = 0  # A function takes seconds to begin.
     throttle: float = 0
     conflict: float = 0
     index_lag: float = 0
@@ -55,7 +57,9 @@ WORST = Odds(
     duplicate=0.15,
     lost_execution=0.03,
     lost_wake_up=0.2,
+    lost_invocation=0.05,
     cold=0.6,
+    slow_start=0.2,
     throttle=0.02,
     conflict=0.1,
     index_lag=0.5,
@@ -99,11 +103,14 @@ class Surroundings:
         self.scheduler.sleep(
             seconds or (self.rng.uniform(1, 6) if self.chance("stall") else self.rng.uniform(0.001, 0.02))
         )
+        if actor.process.killed:
+            raise Killed
         if self.time() > actor.deadline:
             if actor.name == "act" and not self.odds.stall:
                 raise Violation("A batch outlasted its function's time-out")
             raise Killed
         if actor.mortal and self.chance("crash"):
+            actor.process.killed = True
             raise Killed
 
     def invoke(self, name, event=None, after=0.0):
@@ -126,6 +133,15 @@ class Surroundings:
                 name, work, after=self.rng.choice([0, 0.05, 3, 200]), timeout=TIMEOUTS[name], mortal=True
             )
         return self.scheduler.spawn(name, work, after=after, timeout=TIMEOUTS[name], mortal=True)
+
+    def _start_up(self):
+        return self.rng.uniform(0.5, 4) if self.chance("slow_start") else 0.0
+
+    def _invoke_later(self, FunctionName, InvocationType, Payload):
+        self.pause()
+        if not self.chance("lost_invocation"):
+            self.invoke(FunctionName.rpartition("-")[2], json.loads(Payload), after=0.02 + self._start_up())
+        self.pause()
 
     # Step Functions, following infra/state_machine.json
 
@@ -158,19 +174,14 @@ class Surroundings:
             if call.result["next"] == "done":
                 return
             state = call.result
-            events += 7 + {"act": 4 + 7 * len(state["batches"]), "park": 6, "plan": 0}[state["next"]]
+            events += 7 + {"park": 6, "plan": 0}[state["next"]]
             if events > HISTORY_LIMIT:
                 raise Violation("An execution passed its limit of history events")
-            if state["next"] == "act":
-                branches = [self.invoke("act", {"root": state["root"], "batch": each}) for each in state["batches"]]
-                if self.chance("lost_execution"):
-                    return
-                for branch in branches:
-                    self.scheduler.join(branch)
-            elif state["next"] == "park":
+            if state["next"] == "park":
                 token = secrets.token_hex(8)
                 self._waits[token] = self.scheduler.actor
-                self.invoke("park", {**{key: state[key] for key in ("root", "epoch", "seconds")}, "token": token})
+                event = {key: state[key] for key in ("root", "epoch", "history")} | {"token": token}
+                self.invoke("park", event, after=self._start_up())
                 self.scheduler.sleep(state["seconds"])
                 self._waits.pop(token, None)
 
@@ -236,9 +247,10 @@ class Surroundings:
         patch.setattr(time, "thread_time", lambda: 0.0)
         patch.setattr(time, "sleep", self.scheduler.sleep)
         patch.setattr(Connection, "_make_api_call", lambda _, operation, request: self._dynamodb(operation, request))
-        patch.setattr(aws, "client", lambda service: self)
+        functions = SimpleNamespace(invoke=self._invoke_later)
+        patch.setattr(aws, "client", lambda service: functions if service == "lambda" else self)
         patch.setattr(logs, "bug", lambda message, error, **_: _require_injected(message, error))
-        patch.setattr(ThreadPoolExecutor, "submit", submit_in_turn)
+        self.scheduler.stand_in_for_threads(patch)
         # Its default for `began` was bound to the real clock on import.
         from_event = Request.from_event
         patch.setattr(Request, "from_event", lambda event: dataclasses.replace(from_event(event), began=self.time()))

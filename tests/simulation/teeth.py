@@ -9,7 +9,7 @@ import pytest
 
 from chalicelib.api.auth import revocation
 from chalicelib.cloud import client
-from chalicelib.driver import act, park, plan, sweep
+from chalicelib.driver import attendance, park, plan, sweep, worker
 from chalicelib.engine import door, gate, operations
 from chalicelib.engine.door import Entrant, Situation
 from chalicelib.engine.resource import beliefs, converge, diff
@@ -19,7 +19,7 @@ from chalicelib.engine.unattended import health
 from chalicelib.resources import steps
 from chalicelib.resources.cinder.volume import Volume
 from chalicelib.resources.nova.server import Server
-from chalicelib.store import events, inbox, items, owners, sealing, trees
+from chalicelib.store import attempts, events, inbox, items, owners, sealing, trees
 from chalicelib.store.items import Item
 from tests.simulation import story
 from tests.simulation.scheduler import Violation
@@ -105,16 +105,24 @@ def nothing_sweeps(patch):
 
 @removed("CompleteIsTrue|NothingLeaks", "duplicate")
 def a_batch_is_taken_twice(patch):
-    def take(root, batch):
+    def untaken(root, batch):
         item = items.get(f"tree#{root}", f"Batch#{batch}")
         return item and sealing.unseal(item, Batch)
 
-    patch.setattr(trees, "take", take)
+    patch.setattr(attempts, "untaken", untaken)
+    for method in ("take", "arm", "is_held"):
+        patch.setattr(attempts.Attempt, method, lambda self: True)
+
+
+@removed()
+def a_worker_that_has_changed_something_can_be_recalled(patch):
+    patch.setattr(attempts.Attempt, "arm", lambda self: True)
 
 
 @removed("CompleteIsTrue|NothingLeaks", "slow_cloud", "duplicate", "key")
 def an_attempt_is_overtaken_before_its_deadline(patch):
-    patch.setattr(act, "ATTEMPT", 0)
+    patch.setattr(attendance, "ATTEMPT", 0)
+    patch.setattr(attendance, "OVERDUE", 0)
 
 
 @removed("CompleteIsTrue|NothingLeaks", "cloud_error")
@@ -142,7 +150,8 @@ def events_are_written_apart_from_their_commit(patch):
 
 @removed("outlasted", "nets", "slow_cloud", "no_stall")
 def a_batch_starts_steps_for_ever(patch):
-    patch.setattr(act, "START_WITHIN", 10_000)
+    patch.setattr(worker, "START_WITHIN", 10_000)
+    patch.setattr(worker, "END_WITHIN", 10_000)
 
 
 @removed("history events", "handle", "cloud_error")

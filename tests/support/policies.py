@@ -15,15 +15,17 @@ _RESOURCES = {
     "'Key'": "key",
     "'Driver'": "driver",
     "event-bus/default": "bus",
+    "${Stage}-act": "act",
     "Logs'": "logs",
     "*": "anything",
 }
 _NEEDS = {
     "ListObjectsV2": ("s3:ListBucket", "bucket"),
+    "Invoke": ("lambda:InvokeFunction", "act"),
     "DeleteObjects": ("s3:DeleteObject", "blobs"),
     "SendTaskSuccess": ("states:SendTaskSuccess", "anything"),  # IAM has no resource type for it.
 }
-_TOUCHES = {"dynamodb": "table", "s3": "blobs", "kms": "key", "states": "driver", "events": "bus"}
+_TOUCHES = {"dynamodb": "table", "s3": "blobs", "kms": "key", "states": "driver", "events": "bus", "lambda": "act"}
 
 
 @functools.cache

@@ -38,7 +38,8 @@ def reason(stack: Stack) -> str:
         return f"{stack.operation.reason}. Nothing is deleted, repaired or scaled, because {baseline.why_held}"
     if stack.baseline and stack.baseline.locked_out and stack.operation.status is Status.COMPLETE:
         return f"{stack.operation.reason}. {LOCKED_OUT}"
-    return stack.operation.reason
+    waiting = stack.busy and stack.baseline and stack.baseline.waiting
+    return f"{stack.operation.reason}. Waiting for {waiting}" if waiting else stack.operation.reason
 
 
 def summary(request: Request, desired: DesiredState, stack: Stack) -> dict[str, Any]:
@@ -128,6 +129,13 @@ def walk(tree: Tree, stack: Stack, depth: int) -> Iterator[Resource]:
             yield from walk(tree, each.child, depth - 1)
 
 
+def _reason_of(version: Version) -> str:
+    step = version.step
+    return (
+        f"Waiting for {step.holdup}" if step and step.setback.awaits and not step.background else version.latest.reason
+    )
+
+
 def resource(request: Request, desired: DesiredState, shown: Resource) -> dict[str, Any]:
     stack, version = shown.stack, shown.version
     home = ("v1", desired.project, "stacks", stack.name, stack.id)
@@ -141,7 +149,7 @@ def resource(request: Request, desired: DesiredState, shown: Resource) -> dict[s
         "physical_resource_id": shown.physical_id,
         "resource_type": shown.type,
         "resource_status": f"{shown.action}_{shown.status}",
-        "resource_status_reason": version.latest.reason if version else "",
+        "resource_status_reason": _reason_of(version) if version else "",
         "creation_time": iso(created),
         "updated_time": iso((version.latest.updated if version else None) or created),
         "required_by": shown.required_by,

@@ -16,18 +16,20 @@ from chalicelib.engine.state.tags import health_policy
 from chalicelib.engine.state.tree import Tree
 from chalicelib.engine.unattended.health import standing, status_of
 from chalicelib.resources.marks import below, cover
+from chalicelib.store import schedules
 from chalicelib.template.values import MASK
 
 
 def show(request: Request) -> dict[str, Any]:
     found = mutations.root(request, lookup.stack(request))
     tree, policy = found.tree, health_policy(found.desired.tags)
-    health = tree.health
+    health, (passes, passed) = tree.health, schedules.passes(found.desired.root)
+    checked = max(health.checked or 0, passed)
     shown = {
-        "status": status_of(tree),
-        "checks": health.checks,
+        "status": status_of(tree, checked),
+        "checks": health.checks + passes,
         "checking": health.running is not None,
-        "checked_time": iso(health.checked) if health.checked else None,
+        "checked_time": iso(checked) if checked else None,
         "interval": policy.interval,
         "repair": policy.repair,
         "credential_refused": tree.baseline.locked_out,

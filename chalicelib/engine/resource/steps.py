@@ -7,16 +7,15 @@ module decides from each outcome when to call again, when to give up, and what i
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
-from chalicelib.engine import gate
+from chalicelib.engine import gate, polling
 from chalicelib.engine.evaluate import echoes
 from chalicelib.engine.evaluate.reader import is_live, is_local, links
-from chalicelib.engine.resource import beliefs, breakpoints
+from chalicelib.engine.resource import beliefs, breakpoints, retries
 from chalicelib.engine.round import Round
 from chalicelib.engine.state import ownership
 from chalicelib.engine.state.stacks import BUILDING, Phase, Restart, Revisit
@@ -30,11 +29,6 @@ from chalicelib.resources.protocols import Abortable, HoldsData, Linking
 from chalicelib.resources.steps import NOT_FOUND, UNAUTHORIZED, Condition, Ending, Observation, Outcome, has_step
 from chalicelib.resources.words import Action, Verb
 from chalicelib.template.values import scalars
-
-# How many failures in a row a step may have. The pauses add up to about half a minute, and four minutes.
-_TRIES = {Ending.CONFLICT: 7, Ending.UNAVAILABLE: 20}
-_BACKGROUND_TRIES = 3
-_LONGEST_PAUSE = 15.0
 
 
 def new_marker(rnd: Round) -> str:
@@ -133,8 +127,7 @@ def publish(rnd: Round, version: Version, row: Row) -> None:
     version.physical.rows = others if row.body is None else (*others, key)
 
 
-def apply(rnd: Round, version: Version, outcome: Outcome, *, soon: bool = False) -> None:
-    """`soon` says that there is reason to expect the end of a step that is still pending."""
+def apply(rnd: Round, version: Version, outcome: Outcome) -> None:
     step, physical, ending = version.step, version.physical, outcome.ending
     assert step
     keep(rnd, version, outcome)
@@ -154,9 +147,9 @@ def apply(rnd: Round, version: Version, outcome: Outcome, *, soon: bool = False)
     if outcome.observation:
         beliefs.observe(version, replace(outcome.observation, at=rnd.now))
     rnd.tree.timers.pop(version.id, None)
-    patience = _BACKGROUND_TRIES if step.background and not rnd.operation_of(version).busy else math.inf
+    retries.note_outage(rnd, version, outcome)
     if ending in (Ending.PENDING, Ending.WAITING):
-        _carry_on(rnd, version, step, outcome, soon)
+        _carry_on(rnd, version, step, outcome)
     elif ending is Ending.DONE and step.verb is Verb.CONFIRM:
         fail(rnd, version, Failure(step.suspicion, "EntityNotFound"))  # What is missing is something that it names.
     elif ending is Ending.DONE or (
@@ -164,11 +157,9 @@ def apply(rnd: Round, version: Version, outcome: Outcome, *, soon: bool = False)
     ):
         finish(rnd, version, outcome.attributes)
     elif ending is Ending.CONFLICT and step.verb is Verb.DELETE and _resumes_first(rnd, version, step):
-        step.tries, rnd.tree.timers[version.id] = 1, rnd.now + _LONGEST_PAUSE / 3
-    elif step.tries + 1 < min(_TRIES.get(ending, 0), patience):
-        step.tries += 1
-        rnd.tally.retries += 1
-        rnd.tree.timers[version.id] = rnd.now + max(outcome.after, pause(rnd, step.tries))
+        step.tries, rnd.tree.timers[version.id] = 1, rnd.now + polling.LONGEST_PAUSE / 3
+    elif retries.again(rnd, version, outcome):
+        return
     elif ending is Ending.REPLACE:
         _leave_for_replacement(rnd, version, Taint.NOT_UPDATABLE, outcome.message)
     elif outcome.error == NOT_FOUND and step.verb is Verb.UPDATE and has_step(version.resource_type, Verb.CONFIRM):
@@ -182,8 +173,10 @@ def apply(rnd: Round, version: Version, outcome: Outcome, *, soon: bool = False)
         fail(rnd, version, Failure(outcome.message, outcome.error or "Error"))
 
 
-def pause(rnd: Round, tries: int) -> float:
-    return min(2.0 ** (tries - 2), _LONGEST_PAUSE) * rnd.chance.uniform(0.8, 1.2)
+def not_started(version: Version) -> None:
+    """Its batch has come back without it, so it has yet to see whatever woke it."""
+    if version.step and version.step.waiting is not None:
+        version.step.signalled = True
 
 
 def finish(rnd: Round, version: Version, attributes: Mapping[str, Any] | None = None) -> None:
@@ -260,17 +253,18 @@ def abort(rnd: Round, version: Version, why: str) -> bool:
     step, resource_type = version.step, version.resource_type
     assert step
     if version.id in rnd.tree.out:
+        rnd.wanted_back.add(version.id)
         return False
     if isinstance(resource_type, Abortable):
         ctx = rnd.reader().writable(version)
         resource_type.aborted(ctx)
         keep(rnd, version, ctx)
-    waiting = f"; {step.waiting}" if step.waiting else ""
+    waiting = f"; {step.holdup}" if step.holdup else ""
     fail(rnd, version, Failure(f"{step.action} aborted ({why}{waiting})"))
     return True
 
 
-def _carry_on(rnd: Round, version: Version, step: Step, outcome: Outcome, soon: bool) -> None:
+def _carry_on(rnd: Round, version: Version, step: Step, outcome: Outcome) -> None:
     if outcome.ending is Ending.WAITING:
         # A step that asks for a time just past must not spin.
         until = outcome.until and max(outcome.until, rnd.now + 0.001)
@@ -278,8 +272,7 @@ def _carry_on(rnd: Round, version: Version, step: Step, outcome: Outcome, soon: 
         return
     step.tries, step.waiting, step.due = 0, None, 0.0
     if outcome.after:
-        rest = _poll_pause(rnd.now - step.started) / (2 if soon else 1)
-        rnd.tree.timers[version.id] = rnd.now + max(outcome.after, rest)
+        rnd.tree.timers[version.id] = rnd.now + max(outcome.after, polling.pause(rnd.now - step.started))
 
 
 def _resumes_first(rnd: Round, version: Version, step: Step) -> bool:
@@ -295,11 +288,6 @@ def _resumes_first(rnd: Round, version: Version, step: Step) -> bool:
         if each.step is None and not step.tries:
             begin_in_background(rnd, each, Verb.RESUME, Action.RESUME)
     return any(each.step and each.step.verb is Verb.RESUME for each in suspended)
-
-
-def _poll_pause(waited: float) -> float:
-    """A poll costs a round, and a late one costs time. Growing as a square root keeps the sum of the two least."""
-    return min(max(0.6 * math.sqrt(max(waited, 0)), waited / 10), _LONGEST_PAUSE)
 
 
 def _judge(version: Version, step: Step, outcome: Outcome) -> None:

@@ -19,6 +19,9 @@ def time_out(rnd: Round, stack: Stack) -> None:
         _give_up_on_the_stuck(rnd)
         return
     unfinished = _unfinished(rnd.tree, stack, "")
+    waiting = stack.baseline.waiting if stack.baseline else ""
+    if waiting and not any(waiting in each for each in unfinished[:_NAMED]):
+        unfinished.insert(0, waiting)
     detail = "; ".join(unfinished[:_NAMED]) + (
         f"; and {len(unfinished) - _NAMED} more" if len(unfinished) > _NAMED else ""
     )
@@ -56,5 +59,5 @@ def _unfinished(tree: Tree, stack: Stack, above: str) -> list[str]:
         elif version.step and not version.step.background:
             child = tree.child(version)
             inner = _unfinished(tree, child, f"{path}.") if child else []
-            found += inner or [f"{path} ({version.step.waiting})" if version.step.waiting else path]
+            found += inner or [f"{path} ({version.step.holdup})" if version.step.holdup else path]
     return found

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from msgspec import field
 
@@ -15,12 +15,36 @@ from chalicelib.resources.words import Verb
 from chalicelib.stored import Value
 
 
+class Lane(NamedTuple):
+    """One service in one region."""
+
+    region: str
+    service: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.region}|{self.service}"
+
+
 class StepCall(Value, frozen=True, tag="step"):
     # The version's id.
     key: str = field(name="key")
     builtin: str = field(name="builtin")
     verb: Verb = field(name="verb")
     context: Context = field(name="context")
+    # Its worker waits until then.
+    at: float = field(name="at", default=0.0)
+
+
+class Probe(Value, frozen=True, tag="probe"):
+    """Find out whether an outage is over."""
+
+    region: str = field(name="region")
+    service: str = field(name="service")
+
+    @property
+    def key(self) -> str:
+        return f"probe|{self.region}|{self.service}"
 
 
 class Revocation(Value, frozen=True, tag="revoke"):
@@ -44,11 +68,11 @@ class Withdrawn(Value, frozen=True, tag="withdrawn"):
 
 
 # Each has a `key`, under which its outcome comes back.
-Task = StepCall | Lookup | Revocation | Notification | Withdrawn
+Task = StepCall | Lookup | Probe | Revocation | Notification | Withdrawn
 
 
 class Batch(Tracked):
-    """One attempt at some tasks. While it exists, nothing else touches their versions."""
+    """One attempt at some tasks. Each stays in it until it is reported, and nothing else touches its version."""
 
     id: str = field(name="id")
     region: str = field(name="region")
@@ -56,6 +80,14 @@ class Batch(Tracked):
     revision: int = field(name="revision")
     at: float = field(name="at")
     tasks: tuple[Task, ...] = field(name="tasks")
+    # The one that its tasks' types belong to. They may call others too.
+    service: str = field(name="service", default="")
+    # Its steps are waiting for their objects, so its worker calls each again until it sees a change.
+    polls: bool = field(name="polls", default=False)
+
+    @property
+    def lane(self) -> Lane:
+        return Lane(self.region, self.service)
 
 
 class Timers(Tracked):

@@ -36,6 +36,8 @@ class Unanswered(Value, frozen=True, tag="unanswered"):
 
     tries: int = field(name="tries")
     retry_at: float = field(name="retry_at")
+    # The service whose outage it is waiting out.
+    awaits: str = field(name="awaits", default="")
 
 
 # What the cloud said to a call that belongs to no resource.

@@ -7,12 +7,15 @@ from typing import Any
 
 from msgspec import field
 
+from chalicelib.engine.state.troubles import Trouble
 from chalicelib.resources.steps import Outcome
 from chalicelib.stored import Value
 
 
 class Nudge(Value, frozen=True, tag="nudge"):
     """There is a new revision."""
+
+    revision: int = field(name="revision", default=0)
 
 
 class Signal(Value, frozen=True, tag="signal"):
@@ -60,16 +63,20 @@ class Outcomes(Value, frozen=True, tag="outcomes"):
     batch: str = field(name="batch")
     # By the tasks' keys. A task that has none was not started.
     outcomes: Mapping[str, Outcome] = field(name="outcomes")
+    # The keys of the tasks that it is about. None is all that are left.
+    tasks: tuple[str, ...] | None = field(name="tasks", default=None)
+    # By each service that the worker has had to do with.
+    troubles: Mapping[str, Trouble | None] = field(name="troubles", default={})
 
 
 class Lost(Value, frozen=True, tag="lost"):
-    """The batch's worker died, and any of its calls may have been made."""
+    """The batch's worker died, and the calls of any task that is left may have been made."""
 
     batch: str = field(name="batch")
 
 
 class Postponed(Value, frozen=True, tag="postponed"):
-    """There is no use in offering the batch again before this time: a worker has it, or none is free."""
+    """There is no use in offering the batch again before this time, as its project has no turn free."""
 
     batch: str = field(name="batch")
     until: float = field(name="until")

@@ -198,6 +198,8 @@ class Baseline(Tracked):
     sources: Mapping[str, int] = field(name="sources", default={})
     # Keystone refused the stack's credential when it was last used.
     locked_out: bool = field(name="locked_out", default=False)
+    # The outages and rate limits that its operation is waiting for, in words.
+    waiting: str = field(name="waiting", default="")
     # It has reached its limit of size, so the API takes no more signals for it.
     full: bool = field(name="full", default=False)
     hold: Hold | None = field(name="hold", default=None)

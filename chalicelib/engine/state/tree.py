@@ -19,12 +19,13 @@ from chalicelib.engine.state.requests import DesiredState, Source
 from chalicelib.engine.state.snapshots import Snapshot
 from chalicelib.engine.state.stacks import Baseline, Operation, Stack
 from chalicelib.engine.state.tracking import Changes, Key
+from chalicelib.engine.state.troubles import Troubles
 from chalicelib.engine.state.versions import Version
 from chalicelib.limits import Limits
 from chalicelib.signing import Signer
 
 # A record that is stored as an item of its own.
-Entity = Stack | Version | Snapshot | Lookups | Timers | Health | Batch
+Entity = Stack | Version | Snapshot | Lookups | Timers | Troubles | Health | Batch
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,7 @@ class Tree:
         self.in_store: set[Key] = {self._hold(entity) for entity in stored}
         self.lookups: Lookups = self._single(Lookups())
         self.health: Health = self._single(Health())
+        self.troubles: Troubles = self._single(Troubles())
         self._timers: Timers = self._single(Timers())
         self.timers = dict(self._timers.due)  # When a version or a batch is next due. See `store_timers`.
 

@@ -14,6 +14,7 @@ from msgspec import field
 
 from chalicelib.engine.state.status import Failure, Status
 from chalicelib.engine.state.tracking import Tracked
+from chalicelib.engine.state.troubles import describe
 from chalicelib.resources import registry
 from chalicelib.resources.claims import Claim
 from chalicelib.resources.context import Declared, GuestAddress
@@ -127,6 +128,17 @@ class UnfinishedUpdate(Value, frozen=True):
     marks: Marks = field(name="marks", default=())
 
 
+class Setback(Value, frozen=True):
+    """What a step has met that may pass."""
+
+    # The conflicts, in a row or not.
+    refusals: int = field(name="refusals", default=0)
+    # What the last failure said.
+    message: str = field(name="message", default="")
+    # The service whose outage or rate limit it is waiting out.
+    awaits: str = field(name="awaits", default="")
+
+
 class Step(Tracked):
     """The unfinished work on a version."""
 
@@ -142,6 +154,7 @@ class Step(Tracked):
     due: float | None = field(name="due", default=0.0)
     # Failures in a row that may pass.
     tries: int = field(name="tries", default=0)
+    setback: Setback = field(name="setback", default=Setback())
     # What it is waiting for, while it waits and does not poll.
     waiting: str | None = field(name="waiting", default=None)
     # A signal has come that it has not yet seen.
@@ -161,6 +174,12 @@ class Step(Tracked):
     # As in `StepInfo`.
     claims: tuple[Claim, ...] = field(name="claims", default=())
     shared: frozenset[str] = field(name="shared", default=frozenset())
+
+    @property
+    def holdup(self) -> str:
+        """Why it has not ended, as far as that is known."""
+        awaits, message = self.setback.awaits, self.setback.message
+        return describe(awaits, message) if awaits else self.waiting or message
 
 
 class Breakpoint(Value, frozen=True):

@@ -6,13 +6,14 @@ out of date. A stack is healthy only if every resource that its template names e
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 from msgspec.structs import replace
 
 from chalicelib.engine import door
 from chalicelib.engine.evaluate import blueprints, echoes
+from chalicelib.engine.evaluate.holdings import Holdings
 from chalicelib.engine.evaluate.reader import is_local
 from chalicelib.engine.resource import steps
 from chalicelib.engine.round import Round
@@ -22,7 +23,7 @@ from chalicelib.engine.state.status import Status
 from chalicelib.engine.state.tree import Tree
 from chalicelib.engine.state.versions import Taint, Version
 from chalicelib.engine.unattended import repair
-from chalicelib.resources.steps import Condition, has_step
+from chalicelib.resources.steps import Condition, Observation, has_step
 from chalicelib.resources.words import Action, Verb
 from chalicelib.template.problems import TemplateError
 
@@ -51,12 +52,13 @@ def standing(tree: Tree) -> list[Finding]:
     return [each for each in tree.health.findings if each.version is None or each.version in tree.versions]
 
 
-def status_of(tree: Tree) -> Literal["healthy", "unhealthy", "unknown"]:
+def status_of(tree: Tree, checked: float | None) -> Literal["healthy", "unhealthy", "unknown"]:
+    """`checked` is when the last check began, whether a driver made it or not."""
     health, operation, findings = tree.health, tree.root.operation, standing(tree)
     if any(each.condition is not Condition.UNKNOWN for each in findings):
         return "unhealthy"
     # A check says nothing of what has happened since, so one from before a failure vouches for nothing.
-    outdated = not health.checked or (operation.status is Status.FAILED and operation.started >= health.checked)
+    outdated = not checked or (operation.status is Status.FAILED and operation.started >= checked)
     # What was wrong has been deleted, and its successor may not be there yet.
     mending = len(findings) < len(health.findings) and any(stack.busy for stack in tree.stacks.values())
     return "unknown" if findings or outdated or mending or tree.baseline.locked_out else "healthy"
@@ -82,11 +84,30 @@ def inspect_all(rnd: Round, since: float) -> bool:
     return done
 
 
+def is_quiet(tree: Tree) -> bool:
+    """Whether nothing is under way, and a check that finds nothing would have nothing to take back."""
+    health, taints = tree.health, (version.physical.taint for version in tree.versions.values())
+    return (
+        tree.baseline.revision == tree.desired.revision.number
+        and not (tree.active or tree.baseline.locked_out or any(stack.busy for stack in tree.stacks.values()))
+        and not (health.running or health.findings or health.repairs.tried)
+        and not any(taint and taint.observed for taint in taints)
+        and all(each.observation.condition is Condition.SOUND for each in tree.versions.values() if each.observation)
+    )
+
+
+def finds_nothing(tree: Tree, observations: Mapping[str, Observation], now: float) -> bool:
+    """`observations` are of every version that can be inspected. They are put in the tree, so do not store it."""
+    for version_id, seen in observations.items():
+        tree.versions[version_id].observation = replace(seen, at=now)
+    return not any(_findings(tree, Holdings(tree), tree.root, now, now))
+
+
 def _conclude(rnd: Round, check: RunningCheck) -> None:
     tree, health = rnd.tree, rnd.tree.health
     before = {finding.path: finding for finding in health.findings}
     findings = []
-    for finding in sorted(_findings(rnd, tree.root, check.started), key=lambda each: each.path):
+    for finding in sorted(_findings(tree, rnd.holdings, tree.root, check.started, rnd.now), key=lambda each: each.path):
         earlier = before.get(finding.path)
         if earlier and _gist(earlier) == _gist(finding):
             finding = replace(finding, seen=earlier.seen + 1, since=earlier.since, excuse=earlier.excuse)
@@ -113,8 +134,7 @@ def _gist(finding: Finding) -> tuple[object, ...]:
     return finding.condition, set(finding.actual), set(finding.added)
 
 
-def _findings(rnd: Round, stack: Stack, since: float) -> Iterator[Finding]:
-    tree = rnd.tree
+def _findings(tree: Tree, holdings: Holdings, stack: Stack, since: float, now: float) -> Iterator[Finding]:
     try:
         named = list(blueprints.blueprint(tree, stack).resources)
     except TemplateError:
@@ -122,15 +142,15 @@ def _findings(rnd: Round, stack: Stack, since: float) -> Iterator[Finding]:
     for name in dict.fromkeys([*named, *(version.name for version in tree.resources(stack))]):
         version, path = tree.current(stack, name), "/".join((*tree.path(stack), name))
         if version and (child := tree.child(version)):
-            yield from _findings(rnd, child, since)
+            yield from _findings(tree, holdings, child, since, now)
         elif version is None or not version.begun:
-            yield Finding(version.id if version else None, path, Condition.MISSING, "it has not been created", rnd.now)
-        elif finding := _finding(rnd, version, path, since):
+            yield Finding(version.id if version else None, path, Condition.MISSING, "it has not been created", now)
+        elif finding := _finding(tree, holdings, version, since, now):
             yield finding
 
 
-def _finding(rnd: Round, version: Version, path: str, since: float) -> Finding | None:
-    found, added = _wrong_with(version, since), _added(rnd, version, since)
+def _finding(tree: Tree, holdings: Holdings, version: Version, since: float, now: float) -> Finding | None:
+    found, added = _wrong_with(version, since), _added(tree, holdings, version, since)
     if not (found or added):
         return None
     condition, detail = found or (Condition.DRIFT, "")
@@ -138,14 +158,15 @@ def _finding(rnd: Round, version: Version, path: str, since: float) -> Finding |
     detail = "; ".join(filter(None, (detail, f"added outside the stack: {', '.join(added)}" if added else "")))
     secrets = echoes.given_to(version)
     shown = tuple(echoes.reason(each, secrets) for each in added)
-    return Finding(version.id, path, condition, echoes.reason(detail, secrets), rnd.now, actual, added=shown)
+    path = "/".join((*tree.path(tree.stacks[version.stack]), version.name))
+    return Finding(version.id, path, condition, echoes.reason(detail, secrets), now, actual, added=shown)
 
 
-def _added(rnd: Round, version: Version, since: float) -> list[str]:
-    seen, region = version.observation, rnd.tree.stacks[version.stack].region
+def _added(tree: Tree, holdings: Holdings, version: Version, since: float) -> list[str]:
+    seen, region = version.observation, tree.stacks[version.stack].region
     if seen is None or seen.at < since or version.physical.external:
         return []
-    return sorted(each.what for each in seen.added if not (each.claims and rnd.holdings.holders(region, each.claims)))
+    return sorted(each.what for each in seen.added if not (each.claims and holdings.holders(region, each.claims)))
 
 
 def _wrong_with(version: Version, since: float) -> tuple[Condition, str] | None:

@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable
 from importlib import resources
 
+from chalicelib.cloud.supervision import supervisor
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed
 from chalicelib.resources.rackspace import ssh
@@ -36,6 +37,7 @@ def advance(ctx: Context, address: str, files: Callable[[], dict[str, str]]) -> 
             # A login script may print something first.
             said = session.run(_LOOK.format(folder=folder)).rpartition("latent: ")[2].split()
             if said == ["new"]:
+                supervisor().before_change()
                 script = (resources.files("chalicelib.resources.rackspace") / "setup.sh").read_text()
                 seed = json.dumps({"instance-id": ctx.id})
                 session.upload(folder, {**files(), "meta-data": seed, "setup.sh": script})
