@@ -17,6 +17,14 @@ _PATHS = {
     "message": "/queues",
     "network": "/networks",
     "object_store": "/",
+    "baremetal": "/ports",
+    "container": "/containers",
+    "container_infra": "/clustertemplates",
+    "database": "/datastores",
+    "dns": "/zones",
+    "reservation": "/leases",
+    "shared_file_system": "/types",
+    "workflow": "/workflows",
 }
 
 

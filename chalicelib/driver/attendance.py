@@ -46,10 +46,10 @@ def attend(tree: Tree, offered: Collection[str]) -> float:
     last: dict[str, float] = tree.memo.get("looks", {})
     looks = tree.memo["looks"] = {}
     for batch in tree.batches.values():
-        if batch.id in offered:
+        if batch.id in offered and time.time() - batch.at < OVERDUE:
             looks[batch.id] = _offer(tree.desired.root, batch)
         elif batch.id not in tree.timers:  # Or else it is postponed, and the engine will offer it.
-            at = last.get(batch.id, 0)
+            at = 0 if batch.id in offered else last.get(batch.id, 0)
             looks[batch.id] = at if at > time.time() else _look(tree.desired.root, batch)
     return min(looks.values(), default=math.inf)
 

@@ -22,7 +22,7 @@ from chalicelib.engine.state.messages import Nudge
 from chalicelib.engine.state.requests import DesiredState, Revision
 from chalicelib.engine.state.status import Status
 from chalicelib.engine.state.tree import Tree
-from chalicelib.store import inbox, items, leases, outbox, roots, trees, upgrades
+from chalicelib.store import inbox, items, leases, names, outbox, roots, trees, upgrades
 from chalicelib.store.turns import Turn
 from chalicelib.template import allowance
 
@@ -71,6 +71,8 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
     except items.Refused:
         return reply | {"next": "plan"}  # Which finds the newer request, or that this driver has been replaced.
     wake_at = min(attendance.attend(tree, result.batches), math.inf if result.wake_at is None else result.wake_at)
+    if not tree.batches and wake_at > time.time():
+        names.refresh(tree)
     _keep_warm(head, tree)
     _measure(desired, result.tally)
 

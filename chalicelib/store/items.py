@@ -5,6 +5,7 @@
 | control#ROOT        | head, token, wanted     | The driver's lease, its task token, desired state |
 |                     | health, checked         | The next health check; those that found nothing |
 | tree#ROOT           | KIND#ID                 | Stacks, versions, batches, snapshots, look-ups |
+| names#ROOT          | A hash                  | Which version has a name, in a large root      |
 | history#ROOT        | revision#NUMBER         | The requests that have been accepted           |
 | source#ROOT         | A keyed digest          | Templates with their files and environment     |
 | inbox#ROOT          | A message's id          | What the driver has yet to take in             |

@@ -127,7 +127,7 @@ def commit(tree: Tree, head: leases.Head, change: Commit, *, retire: bool = Fals
 def purge(root: str) -> None:
     """Remove every trace of a deleted root. The head goes last, so an interrupted purge is found again."""
     desired = roots.desired(root)
-    for kind in ("tree", "source", "history", "inbox", "events"):
+    for kind in ("tree", "names", "source", "history", "inbox", "events"):
         with Item.batch_write() as batch:
             for each in items.query(f"{kind}#{root}"):
                 batch.delete(each)

@@ -86,11 +86,14 @@ def on_moto(script):
 
 
 @pytest.mark.parametrize(
-    ("ways", "failing"), [(WAYS, ()), (WAYS, ("plan", "act", "park")), (["something newer"], ())], ids=str
+    ("ways", "failing"), [(WAYS, ()), (WAYS, ("plan", "park")), (["of another release"], ())], ids=str
 )
-def test_it_runs_as_on_stock_moto(ways, failing):
+def test_it_runs_as_on_stock_moto(ways, failing, monkeypatch):
+    hurried = machine.definition().replace('"Seconds": 30', '"Seconds": 1')
+    monkeypatch.setattr(machine, "definition", lambda: hurried)
+
     def outcome(run):
-        script = Script(*({"next": way, "batches": ["a", "b"], "seconds": 1} for way in ways), failing=failing)
+        script = Script(*({"next": way, "seconds": 1} for way in ways), failing=failing)
         history = run(script)
         entered = Counter(each["stateEnteredEventDetails"]["name"] for each in history if "Entered" in each["type"])
         return sorted(script.events), entered, history[-1]["type"], None if failing else len(history)

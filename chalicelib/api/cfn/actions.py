@@ -233,7 +233,7 @@ def _resource(request: Request, found: Found, resource: Resource, time_key: str)
 
 def describe_stack_resource(request: Request, params: Params) -> Json:
     found = _stack(request, params)
-    resource = resources.named(found, _required(params, "LogicalResourceId"))
+    resource = found.sparingly(lambda part: resources.named(part, _required(params, "LogicalResourceId")))
     detail = {"Description": resource.description, "Metadata": resources.metadata_of(request, found, resource)}
     return {
         "StackResourceDetail": _identity(found) | _resource(request, found, resource, "LastUpdatedTimestamp") | detail

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -99,7 +99,14 @@ class Resource:
         return (self.version.physical.id if self.version else "") or ""
 
 
-def resources_of(tree: Tree, stack: Stack) -> dict[str, Resource]:
+def resource_of(tree: Tree, stack: Stack, name: str) -> Resource | None:
+    version = tree.current(stack, name)
+    return resources_of(tree, stack, [version] if version else tree.named(stack, name)).get(name)
+
+
+def resources_of(tree: Tree, stack: Stack, versions: Iterable[Version] | None = None) -> dict[str, Resource]:
+    """`versions` are the only ones to look at."""
+    versions = tree.in_stack(stack) if versions is None else versions
     blueprint = blueprint_of(tree, stack)
     defined = blueprint.resources if blueprint else {}
     found = (
@@ -108,7 +115,7 @@ def resources_of(tree: Tree, stack: Stack) -> dict[str, Resource]:
         else {name: Resource(stack, name, each.type) for name, each in defined.items()}
     )
     # A resource that has only old versions, awaiting clean-up, still exists in the cloud.
-    for version in sorted(tree.in_stack(stack), key=lambda each: (each.current, each.origin.created)):
+    for version in sorted(versions, key=lambda each: (each.current, each.origin.created)):
         if version.role is not Role.COPY and (version.current or version.name not in found):
             found[version.name] = Resource(stack, version.name, version.type, version, child=tree.child(version))
     users = defaultdict(list)

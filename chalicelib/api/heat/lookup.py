@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import unquote
 
 from chalicelib.api.http.request import ApiError, Request, Response
@@ -14,10 +16,13 @@ from chalicelib.engine.state.requests import DesiredState
 from chalicelib.engine.state.stacks import Stack
 from chalicelib.engine.state.tree import Tree
 from chalicelib.store import roots, trees
+from chalicelib.store.parts import NeedsWhole, PartialTree
 from chalicelib.template.problems import TemplateError
 
 if TYPE_CHECKING:
     from chalicelib.template.blueprint import Blueprint
+
+T = TypeVar("T")
 
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ARN = re.compile(r"arn:openstack:heat::[^:]*:stacks/([^/]+)/([^/]+)")
@@ -27,11 +32,26 @@ _ARN = re.compile(r"arn:openstack:heat::[^:]*:stacks/([^/]+)/([^/]+)")
 class Found:
     desired: DesiredState
     stack: Stack  # As clients should see it.
+    tried: Tree | None = None  # The partial tree that was not enough.
+
+    def sparingly(self, answer: Callable[[Found], T]) -> T:
+        """Answer from a few records if they are enough, and otherwise from the whole tree. `answer` only reads."""
+        part, root = Found(self.desired, self.stack), self.desired.root
+        part.tree = tree = PartialTree(self.desired)
+        with contextlib.suppress(NeedsWhole):
+            tree.stacks[self.stack.id] = self.stack
+            if self.stack.id != root:
+                tree.stacks[root] = views.seen(self.desired, tree.stacks.get(root))
+            return answer(part)
+        self.tried = tree
+        return answer(self)
 
     @functools.cached_property
     def tree(self) -> Tree:
         """Loaded when first used, with the root as clients should see it."""
         tree = load(self.desired)
+        if self.tried:  # So that no template is read and parsed twice.
+            tree.sources, tree.memo = self.tried.sources, self.tried.memo
         tree.stacks[self.desired.root] = views.seen(self.desired, tree.stacks.get(self.desired.root))
         if self.stack.id not in tree.stacks:
             raise missing(self.stack.name)

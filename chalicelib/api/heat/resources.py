@@ -105,7 +105,7 @@ def _advice(sizes: Iterable[tuple[str, int]]) -> str:
 
 
 def named(found: Found, name: str) -> Resource:
-    if resource := formats.resources_of(found.tree, found.held).get(name):
+    if resource := formats.resource_of(found.tree, found.held, name):
         return resource
     raise no_resource(found, name)
 
@@ -116,9 +116,10 @@ def no_resource(found: Found, name: str) -> ApiError:
 
 
 def show(request: Request) -> dict[str, Any]:
-    found = lookup.stack(request)
-    resource = named(found, request.params["resource"])
-    return {"resource": _detail(request, found, resource, request.query.get("with_attr", ()))}
+    name, extra = request.params["resource"], request.query.get("with_attr", ())
+    return {
+        "resource": lookup.stack(request).sparingly(lambda found: _detail(request, found, named(found, name), extra))
+    }
 
 
 def _detail(request: Request, found: Found, resource: Resource, extra: Sequence[str] = ()) -> dict[str, Any]:
@@ -136,7 +137,9 @@ def _detail(request: Request, found: Found, resource: Resource, extra: Sequence[
 
 def metadata(request: Request) -> dict[str, Any]:
     found = lookup.stack(request)
-    return {"metadata": metadata_of(request, found, named(found, request.params["resource"]))}
+    return {
+        "metadata": metadata_of(request, found, found.sparingly(lambda part: named(part, request.params["resource"])))
+    }
 
 
 def metadata_of(request: Request, found: Found, resource: Resource) -> Any:

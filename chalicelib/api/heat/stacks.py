@@ -32,9 +32,13 @@ def resolved_outputs(
     request: Request, found: Found, key: str | None = None, *, beside: Any = None
 ) -> list[dict[str, Any]]:
     """All of them, or one. Those that do not fit in a reply with `beside` have an error in place of their value."""
+    return found.sparingly(lambda part: _resolved(request, part, key, beside))
+
+
+def _resolved(request: Request, found: Found, key: str | None, beside: Any) -> list[dict[str, Any]]:
     if not (blueprint := lookup.blueprint_of(found.tree, found.held)):
         return []  # The stack's reason says what is wrong with its template.
-    keys = list(blueprint.outputs) if key is None else [key]
+    keys = [each for each in blueprint.outputs if key in (None, each)]
     omitted = {"output_value": None, "output_error": _CROWDED if key is None else _TOO_LARGE, "output_omitted": True}
 
     def shown(values: dict[str, Any]) -> list[dict[str, Any]]:
@@ -50,18 +54,16 @@ def resolved_outputs(
 
 
 def outputs(request: Request) -> dict[str, Any]:
-    found = lookup.stack(request)
-    blueprint = lookup.blueprint_of(found.tree, found.held)
+    blueprint = lookup.stack(request).sparingly(lambda found: lookup.blueprint_of(found.tree, found.held))
     listed = blueprint.outputs.items() if blueprint else ()
     return {"outputs": [{"output_key": key, "description": each.description or NO_DESCRIPTION} for key, each in listed]}
 
 
 def output(request: Request) -> dict[str, Any]:
     found, key = lookup.stack(request), request.params["key"]
-    blueprint = lookup.blueprint_of(found.tree, found.held)
-    if not blueprint or key not in blueprint.outputs:
+    if not (resolved := resolved_outputs(request, found, key)):
         raise ApiError(404, f"Specified output key {key} not found.", "NotFound")
-    return {"output": resolved_outputs(request, found, key)[0]}
+    return {"output": resolved[0]}
 
 
 def template(request: Request) -> Any:

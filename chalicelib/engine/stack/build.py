@@ -124,12 +124,12 @@ def _blame(rnd: Round, stack: Stack, name: str, fault: Fault) -> None:
 
 
 def _outputs_ready(rnd: Round, stack: Stack) -> bool:
-    """Read the live attributes in a root's outputs once more, for when the API cannot reach the cloud."""
+    """Read the live attributes in a root's outputs after the last change, for when the API cannot reach the cloud."""
     if stack.parent:
         return True
     remote = [each.latest.settled for each in rnd.tree.versions.values() if not isinstance(each.resource_type, Local)]
-    reader = rnd.reader(max([stack.operation.started, *remote]))
-    for name in blueprints.blueprint(rnd.tree, stack).outputs if remote and reader.since else ():
+    reader = rnd.reader(max(remote, default=None))
+    for name in blueprints.blueprint(rnd.tree, stack).outputs if reader.since else ():
         with contextlib.suppress(TemplateError):  # The fault is the output's own, and fails nothing.
             reader.output(stack, name)
     return not targets.ask(rnd, reader)
