@@ -19,6 +19,7 @@ from chalicelib.resources.schema import Props
 from chalicelib.resources.words import Action
 from chalicelib.signing import Grant, Signer
 from chalicelib.stored import Record, Value
+from chalicelib.template.controls import Controls
 from chalicelib.template.problems import Path
 from chalicelib.template.scope import StackIdentity
 
@@ -127,6 +128,8 @@ class Declared(Value, frozen=True):
     deletion_policy: str = field(name="deletion_policy", default="Delete")
     # The secrets in the resource's definition. Each path begins with "properties" or "metadata".
     marks: Marks = field(name="marks", default=())
+    # They are not in `metadata`, so no guest sees them.
+    controls: Controls = field(name="controls", default=Controls())
 
 
 class StepInfo(Value, frozen=True):

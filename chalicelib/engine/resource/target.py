@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from chalicelib.engine.evaluate import blueprints, echoes, secrecy
 from chalicelib.engine.evaluate.reader import Reader
-from chalicelib.engine.resource import names, steps
+from chalicelib.engine.resource import controls, names, steps
 from chalicelib.engine.round import Round
 from chalicelib.engine.state.decisions import Target
 from chalicelib.engine.state.stacks import FromExport, Stack
@@ -28,6 +28,7 @@ from chalicelib.resources.protocols import Alias, FreeForm, NamesResources, Save
 from chalicelib.resources.schema import Props
 from chalicelib.resources.words import Action, Verb
 from chalicelib.template.blueprint import ResourceDef
+from chalicelib.template.controls import without_controls
 from chalicelib.template.problems import Problem, TemplateError, suggest
 from chalicelib.template.unknown import UNKNOWN
 
@@ -43,7 +44,7 @@ def identify(rnd: Round, stack: Stack, definition: ResourceDef, needs: Iterable[
         message = f"The Resource Type ({shown}) could not be found."
         raise TemplateError(bound.template.problem(where, message, hint if shown == mapped.name else None))
     builtin, file = (registry.TEMPLATE_RESOURCE, mapped.name) if mapped.is_template else (mapped.name, None)
-    declared = Declared(file, deletion_policy=definition.deletion_policy)
+    declared = Declared(file, deletion_policy=definition.deletion_policy, controls=definition.controls)
     target = Target(definition, builtin, tuple(version.id for version in needs), declared)
     rnd.sink.identified(rnd, stack, target)
     if builtin in absent.TYPES:
@@ -51,6 +52,7 @@ def identify(rnd: Round, stack: Stack, definition: ResourceDef, needs: Iterable[
         raise TemplateError(dataclasses.replace(problem, kind="ResourceTypeUnavailable", late=True))
     if isinstance(resource_type := target.resource_type, Alias):
         target.builtin = resource_type.renamed
+    controls.fit(rnd.tree, stack, target)
     return target
 
 
@@ -137,7 +139,8 @@ def _fill(reader: Reader, stack: Stack, target: Target) -> None:
 
 def with_metadata(reader: Reader, stack: Stack, definition: ResourceDef, declared: Declared) -> Declared:
     def evaluate(each: Reader) -> Any:
-        return plain(each.part(stack, definition, "metadata"))
+        found = plain(each.part(stack, definition, "metadata"))
+        return without_controls(found) if isinstance(found, dict) else found
 
     before, metadata = reader.secrets_read, evaluate(reader)
     metadata = metadata if isinstance(metadata, dict) else {"": UNKNOWN} if metadata is UNKNOWN else {}
