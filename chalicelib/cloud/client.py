@@ -2,7 +2,7 @@
 
 The proxies' plain HTTP methods cost a fifth of the SDK's resource objects, and let a request choose its microversion.
 Services go by the SDK's names: compute, network, block_storage, image, identity, load_balancer, key_manager,
-object_store, message, and `alarming` for Aodh. Paths are relative to the service's versioned root.
+object_store, message, and those in `adapters.py`. Paths are relative to the service's versioned root.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from urllib.parse import parse_qsl, quote, urlsplit
 import urllib3
 
 from chalicelib.cloud import errors, transport
+from chalicelib.cloud.adapters import PLAIN
 from chalicelib.cloud.credential import Credential
 from chalicelib.cloud.destructive import destruction
 from chalicelib.cloud.replies import error_from, require_own_answer
@@ -159,11 +160,7 @@ class Cloud:
         while True:
             page = self.get(service, path, params=query, **options)
             yield from page[key]
-            # The name does not always follow the key: that of "volume_types" is "volume_type_links".
-            listed = (link for name, held in page.items() if name.endswith("_links") for link in held or ())
-            links = [link["href"] for link in listed if link["rel"] == "next"]
-            following = links[0] if links else page.get("next")
-            if not page[key] or not following:
+            if not page[key] or not (following := _next_page(page)):
                 return
             # The link's host may be the service's internal name: take only its place in the listing.
             place = {k: v for k, v in parse_qsl(urlsplit(following).query) if k in ("marker", "offset", "limit")}
@@ -217,13 +214,23 @@ class Cloud:
         from keystoneauth1.adapter import Adapter
 
         _ = self.access  # Log in first, so that a failure is shared, and is not taken for the service's.
-        if service == "alarming":  # The SDK has no proxy of its own for Aodh.
-            if not (url := self.endpoint(service)):
-                raise errors.NoService("The catalog has no alarming service")
-            return Adapter(self._connection.session, endpoint_override=url.rstrip("/").removesuffix("/v2") + "/v2")
+        if plain := PLAIN.get(service):
+            if not (url := self.endpoint(plain.type)):
+                raise errors.NoService(f"The catalog has no {plain.type} service")
+            session = self._connection.session
+            return Adapter(session, endpoint_override=plain.root(url), additional_headers=dict(plain.headers))
         if service == "identity" and not self.endpoint(service):  # One Keystone may be listed in one region alone.
             return Adapter(self._connection.session, endpoint_override=settings().auth_url)
         return getattr(self._connection, service)
+
+
+def _next_page(page: Mapping[str, Any]) -> str | None:
+    # The name does not always follow the key: that of "volume_types" is "volume_type_links".
+    for links in (held for name, held in page.items() if name.endswith("links") and held):
+        by_relation = links if isinstance(links, dict) else {link["rel"]: link["href"] for link in links}
+        if following := by_relation.get("next"):
+            return str(following)
+    return page.get("next")
 
 
 def connect(credential: Credential, region: str = "") -> Cloud:

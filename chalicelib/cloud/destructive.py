@@ -22,6 +22,11 @@ _DELETES = {
     "key_manager": r"/(secrets|orders)/[^/]+",
     "object_store": r"/.+",  # Not a whole URL, which is how a guest's mailbox is reached.
     "message": r"/queues/[^/]+",
+    "shared_file_system": r"/shares/(?P<id>[^/]+)",
+    "database": r"/(instances|clusters)/(?P<id>[^/]+)(/databases/[^/]+)?",
+    "container_infra": r"/clusters/(?P<id>[^/]+)",
+    "container": r"/containers/(?P<id>[^/]+)",
+    "reservation": r"/leases/(?P<id>[^/]+)",
 }
 # The keys of an action's body that erase or delete the object which it is posted to.
 _ACTIONS = {

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from typing import TYPE_CHECKING
 
 import urllib3
@@ -46,7 +48,8 @@ def _is_json(response: Response) -> bool:
     except ValueError:
         return False
     return isinstance(body, dict) and (
-        any(isinstance(part, dict) for part in body.values()) or bool(body.keys() & {"faultstring", "title"})
+        any(isinstance(part, dict) for part in body.values())
+        or bool(body.keys() & {"faultstring", "title", "error_message"})
     )
 
 
@@ -81,14 +84,17 @@ def _retry_after(text: str) -> float:
 
 
 def _explanation(response: Response) -> tuple[str, str]:
-    """Each service wraps its message differently: at the top, or under a single key."""
+    """Each service wraps its message differently: at the top, under a single key, or in a list."""
     try:
         body = response.json()
     except ValueError:
         body = None
     if isinstance(body, dict):
-        for part in (body, *body.values()):
-            for key in ("message", "faultstring", "description"):
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            body["error_message"] = json.loads(body["error_message"])  # Ironic's is JSON in a string.
+        listed = body["errors"] if isinstance(body.get("errors"), list) else ()
+        for part in (body, *body.values(), *listed):
+            for key in ("message", "faultstring", "description", "error_message", "detail"):
                 if isinstance(part, dict) and isinstance(part.get(key), str):
                     return part[key], str(part.get("type") or "")
     return " ".join(response.text.split()) or str(response.reason), ""
