@@ -14,6 +14,7 @@ from chalicelib.resources import protocols
 from chalicelib.resources.context import Context, Row
 from chalicelib.resources.contract import Done, Failed, NeedsReplacement, Pending, ResourceType, Result, Retry, Waiting
 from chalicelib.resources.properties import same
+from chalicelib.resources.reacting import Reacting
 from chalicelib.resources.words import Verb
 from chalicelib.stored import Record, Value, Word
 from chalicelib.template.problems import TemplateError
@@ -32,6 +33,7 @@ _PROTOCOLS: dict[Verb, type] = {
     Verb.SNAPSHOT: protocols.Snapshotting,
     Verb.DELETE_SNAPSHOT: protocols.Snapshotting,
     Verb.RELEASE: protocols.Lending,
+    Verb.REACT: Reacting,
 }
 
 

@@ -41,6 +41,7 @@ class Verb(Word):
     SNAPSHOT = "snapshot"
     DELETE_SNAPSHOT = "delete_snapshot"
     RELEASE = "release"
+    REACT = "react"
     NEST = "nest"  # The resource is a stack, whose own operation does the work.
     NOTHING = "nothing"  # Only the resource's status changes.
 

@@ -161,4 +161,6 @@ def _as_an_update(rnd: Round, version: Version, target: Target) -> Context:
         unfinished.changed if unfinished else (), target.restoring
     )
     ctx.step = replace(ctx.step, restoring=bool(target.restoring))
+    if rnd.tree.running and rnd.tree.running.action is Action.ROLLBACK:
+        ctx.step = replace(ctx.step, action=Action.ROLLBACK)
     return ctx

@@ -26,6 +26,7 @@ from chalicelib.resources.claims import Consuming
 from chalicelib.resources.context import Context, GuestAddress, Row
 from chalicelib.resources.properties import same, with_defaults
 from chalicelib.resources.protocols import Abortable, HoldsData, Linking
+from chalicelib.resources.reacting import Reacting
 from chalicelib.resources.steps import NOT_FOUND, UNAUTHORIZED, Condition, Ending, Observation, Outcome, has_step
 from chalicelib.resources.words import Action, Verb
 from chalicelib.template.values import scalars
@@ -65,6 +66,14 @@ def begin(
 def begin_in_background(rnd: Round, version: Version, verb: Verb, action: Action | None = None) -> Step:
     version.step = Step(verb, action or version.latest.action, rnd.now, rnd.now + rnd.tree.timeout, background=True)
     return version.step
+
+
+def react(rnd: Round, version: Version) -> None:
+    """Begin the calls that a signal has asked for. If another step has the version, the end of that one does."""
+    resource_type, physical = version.resource_type, version.physical
+    free = version.step is None and version.current and physical.exists and not physical.suspended
+    if free and isinstance(resource_type, Reacting) and resource_type.owes_reaction(rnd.reader().context(version)):
+        begin_in_background(rnd, version, Verb.REACT, Action.SIGNAL)
 
 
 def due(rnd: Round, version: Version) -> float | None:
@@ -191,6 +200,7 @@ def finish(rnd: Round, version: Version, attributes: Mapping[str, Any] | None = 
     if step.action is Action.RESUME and (step.verb is Verb.RESUME or not step.background):
         physical.suspended = False
     if step.background:
+        react(rnd, version)
         return
     version.latest.settled = rnd.now
     if step.action is Action.DELETE:
@@ -211,6 +221,7 @@ def finish(rnd: Round, version: Version, attributes: Mapping[str, Any] | None = 
     if preliminary and rnd.operation_of(version).action in BUILDING:
         version.latest.operation = None  # What else it needs is decided afresh.
     set_status(rnd, version, step.action, Status.COMPLETE)
+    react(rnd, version)
 
 
 def fail(rnd: Round, version: Version, failure: Failure) -> None:

@@ -37,6 +37,7 @@ def signal(rnd: Round, version: Version, body: Any) -> None:
         return
     version.signals = ctx.signals
     steps.keep(rnd, version, ctx)
+    steps.react(rnd, version)
     if reaction.reason:
         rnd.note(version, reaction.reason, Action.SIGNAL, Status.COMPLETE)
     if reaction.command and (refusal := _obey(rnd, version, reaction.command)):
