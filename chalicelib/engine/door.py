@@ -142,6 +142,12 @@ def ask_to_scale(tree: Tree, group: Version) -> Verdict:
     return verdict
 
 
+def ask_to_redefine(tree: Tree, group: Version) -> Verdict:
+    """Changing a group's members may replace them, outside any operation of the root's."""
+    verdict = ask(Entrant.DETACH, tree.root, tree.desired)
+    return ask_to_scale(tree, group) if verdict.starts else verdict
+
+
 def situation_of(root: Stack) -> Situation:
     operation, baseline = root.operation, root.baseline
     assert baseline, "Only a root has a situation"

@@ -20,7 +20,7 @@ from chalicelib.engine.state.lookups import Answered, Lookup, Refused, Reply, Un
 from chalicelib.engine.state.stacks import Cause, Stack
 from chalicelib.engine.state.status import Status
 from chalicelib.engine.state.versions import Taint, Version
-from chalicelib.engine.unattended import health, restored, signals
+from chalicelib.engine.unattended import health, restored, scaling, signals
 from chalicelib.resources.steps import UNAUTHORIZED, Ending, Outcome
 from chalicelib.resources.words import Action
 
@@ -46,6 +46,9 @@ def take(rnd: Round, message_id: str, message: messages.Message) -> None:
         case messages.DeleteNested():
             if stack := tree.stacks.get(message.stack):
                 _delete_nested(rnd, stack)
+        case messages.Redefine():
+            if (group := tree.versions.get(message.group)) and (why := scaling.redefine(rnd, group, message.members)):
+                rnd.note(group, f"Its members were not changed: {why}", Action.UPDATE, Status.FAILED)
         case messages.DeleteSnapshot():
             if (snapshot := tree.snapshots.get(message.snapshot)) and snapshot.status is not Status.IN_PROGRESS:
                 snapshots.discard(rnd, snapshot)

@@ -3,6 +3,7 @@ server the configuration of its agent. It needs no type loaded, so that a guest'
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,17 @@ class RunsAgent:
 
 def own(declared: Mapping[str, Any], signals: Mapping[str, Any]) -> dict[str, Any]:
     return {**declared, **signals.get("metadata", {})}
+
+
+def of_scaling(data: Mapping[str, Any], *, busy: bool) -> dict[str, Any]:
+    """What Heat keeps in the metadata of a group that scales. Tacker waits on it before it sends a signal."""
+    if "aim" not in data:
+        return {}
+    shown: dict[str, Any] = {"scaling_in_progress": busy}
+    if "quiet_until" in data:
+        end = datetime.datetime.fromtimestamp(data["quiet_until"], datetime.UTC)
+        shown["cooldown_end"] = {end.strftime("%Y-%m-%dT%H:%M:%S.%f"): f"exact_capacity : {data.get('size')}"}
+    return shown
 
 
 def compose(

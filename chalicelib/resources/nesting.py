@@ -74,6 +74,10 @@ class NestedType(ResourceType, Local, Referenced):
         return ctx.child.identity.arn if ctx.child else None
 
 
+# In the `ctx.state` of a SCALE that keeps the size: by name, the definitions that a user has given some members.
+REDEFINED = "redefined"
+
+
 class Resizable(ABC):
     @abstractmethod
     def resize(self, ctx: Context, command: Resize) -> str | None:

@@ -14,7 +14,7 @@ from chalicelib.api.admission import availability, parse, vet
 from chalicelib.api.admission.parse import Submission
 from chalicelib.api.auth import delegation
 from chalicelib.api.auth.need import Need
-from chalicelib.api.heat import formats, lookup, needs, refusals
+from chalicelib.api.heat import formats, lookup, members, needs, refusals
 from chalicelib.api.heat.lookup import Found
 from chalicelib.api.http import etag
 from chalicelib.api.http.request import ApiError, Request, Response
@@ -113,7 +113,11 @@ def _types(found: Found) -> set[str]:
 
 
 def update(request: Request) -> Response:
-    revise(request, lookup.stack(request), parse.body_of(request), patch=request.method == "PATCH")
+    found = lookup.stack(request)
+    if group := members.group_of(found):
+        members.update(request, found, group)
+    else:
+        revise(request, found, parse.body_of(request), patch=request.method == "PATCH")
     return Response(None, 202)
 
 

@@ -14,6 +14,7 @@ from chalicelib.api.http import filters, room
 from chalicelib.api.http.request import ApiError, Request, too_large
 from chalicelib.driver import live
 from chalicelib.engine.evaluate import graph
+from chalicelib.resources.metadata import of_scaling
 
 _FILTERS = ("type", "status", "name", "action", "id", "physical_resource_id")
 _OPTIONS = ("nested_depth", "with_detail", "with_order", "limit", "marker", "mask")
@@ -117,9 +118,15 @@ def no_resource(found: Found, name: str) -> ApiError:
 
 def show(request: Request) -> dict[str, Any]:
     name, extra = request.params["resource"], request.query.get("with_attr", ())
-    return {
-        "resource": lookup.stack(request).sparingly(lambda found: _detail(request, found, named(found, name), extra))
-    }
+    body = lookup.stack(request).sparingly(lambda found: _detail(request, found, named(found, name), [*extra, "show"]))
+    attributes = body["attributes"]
+    shown = attributes.get("show") if "show" in extra else attributes.pop("show", None)
+    # Heat gives the object as its service shows it. The schema's attributes fill in, and come first if asked for.
+    if isinstance(shown, dict):
+        whole = attributes | shown | {key: attributes[key] for key in extra if attributes.get(key) is not None}
+        if room.of(body | {"attributes": whole}) <= room.MAX_ITEMS:
+            body["attributes"] = whole
+    return {"resource": body}
 
 
 def _detail(request: Request, found: Found, resource: Resource, extra: Sequence[str] = ()) -> dict[str, Any]:
@@ -145,4 +152,5 @@ def metadata(request: Request) -> dict[str, Any]:
 def metadata_of(request: Request, found: Found, resource: Resource) -> Any:
     if not (version := resource.version):
         return {}
-    return compose(found.desired.project, version, sights.of(request))
+    scaling = of_scaling(version.physical.data, busy=version.step is not None)
+    return compose(found.desired.project, version, sights.of(request)) | scaling

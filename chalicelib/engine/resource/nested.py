@@ -21,7 +21,7 @@ from chalicelib.engine.state.stacks import Cause, FromExport, Intent, Nesting, P
 from chalicelib.engine.state.status import Failure
 from chalicelib.engine.state.versions import Step, Version
 from chalicelib.resources.contract import Failed
-from chalicelib.resources.nesting import Child, NestedType
+from chalicelib.resources.nesting import REDEFINED, Child, NestedType
 from chalicelib.resources.properties import same
 from chalicelib.resources.words import Action, Verb
 from chalicelib.template.arguments import cut_item, would_be_cut
@@ -100,7 +100,7 @@ def _build(rnd: Round, version: Version, step: Step, child: Stack | None) -> Sta
     if not ctx.previewing:
         _refuse_cut_items(rnd, parent, spec)
     action = Action.UPDATE if child else Action.ADOPT if step.action is Action.ADOPT else Action.CREATE
-    warrant = _removed_by_scaling(rnd, child, spec) if child and scaling else frozenset()
+    warrant = _removed_by_scaling(rnd, child, spec, step) if child and scaling else frozenset()
     if child is None:
         sizes.admit_child(tree, parent, spec, None)
         child = Stack(stack_ids.relative(tree.desired.root, rnd.chance.new_id()), ctx.physical_name(1000), rnd.now)
@@ -141,9 +141,12 @@ def _refuse_cut_items(rnd: Round, parent: Stack, spec: Child) -> None:
             raise TemplateError(cut_item(template, name))
 
 
-def _removed_by_scaling(rnd: Round, group: Stack, spec: Child) -> frozenset[str]:
-    """Everything in the members that the new size leaves out, or that are tainted and so make way for sound ones."""
-    tree, staying = rnd.tree, (spec.generated or {}).get("resources", {})
+def _removed_by_scaling(rnd: Round, group: Stack, spec: Child, step: Step) -> frozenset[str]:
+    """Everything in the members that the new size leaves out, or that are tainted and so make way for sound ones.
+
+    So too in those that a user has redefined, whose request named them.
+    """
+    tree, staying = rnd.tree, (spec.generated or {}).get("resources", {}).keys() - step.state.get(REDEFINED, {}).keys()
     members = (version for name in blueprints.template(tree, group).resources for version in tree.named(group, name))
     going = (version for version in members if version.name not in staying or version.physical.taint)
     last = group.operation

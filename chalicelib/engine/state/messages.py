@@ -49,6 +49,14 @@ class DeleteNested(Value, frozen=True, tag="delete_nested"):
     stack: str = field(name="stack")
 
 
+class Redefine(Value, frozen=True, tag="redefine"):
+    """A user has changed some members of a group that scales, through the group's own nested stack."""
+
+    group: str = field(name="group")
+    # By name: each one's new definition.
+    members: Mapping[str, Any] = field(name="members")
+
+
 class CheckHealth(Value, frozen=True, tag="check_health"):
     scheduled: bool = field(name="scheduled")
 
@@ -83,4 +91,16 @@ class Postponed(Value, frozen=True, tag="postponed"):
 
 
 Report = Outcomes | Lost | Postponed
-Message = Nudge | Signal | Note | ClearHook | Mark | DeleteSnapshot | DeleteNested | CheckHealth | Restored | Report
+Message = (
+    Nudge
+    | Signal
+    | Note
+    | ClearHook
+    | Mark
+    | DeleteSnapshot
+    | DeleteNested
+    | Redefine
+    | CheckHealth
+    | Restored
+    | Report
+)

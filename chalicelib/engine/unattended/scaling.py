@@ -6,6 +6,8 @@ Scaling is an operation on the group's nested stack alone, so the root stays at 
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Mapping
+from typing import Any
 
 from chalicelib.engine import door
 from chalicelib.engine.evaluate import blueprints
@@ -17,7 +19,7 @@ from chalicelib.engine.state.stacks import Stack
 from chalicelib.engine.state.versions import Version
 from chalicelib.engine.unattended.restart import forget_lookups
 from chalicelib.resources.contract import Failed
-from chalicelib.resources.nesting import Resizable
+from chalicelib.resources.nesting import REDEFINED, Resizable
 from chalicelib.resources.properties import same
 from chalicelib.resources.protocols import Resize, WatchesMetadata
 from chalicelib.resources.words import Action, Verb
@@ -45,6 +47,15 @@ def resize(rnd: Round, policy: Version, command: Resize) -> str | None:
         forget_lookups(rnd)
         steps.begin_in_background(rnd, group, Verb.NEST, Action.SCALE)
     return refusal
+
+
+def redefine(rnd: Round, group: Version, members: Mapping[str, Any]) -> str | None:
+    """Begin to change these members, or else say why not. The root's next update gives them the group's definition."""
+    if not (verdict := door.ask_to_redefine(rnd.tree, group)).starts:
+        return verdict.why
+    forget_lookups(rnd)
+    steps.begin_in_background(rnd, group, Verb.NEST, Action.SCALE).state = {REDEFINED: dict(members)}
+    return None
 
 
 def refresh_metadata(rnd: Round, scaled: Stack) -> None:

@@ -11,7 +11,7 @@ from chalicelib.resources.context import Context
 from chalicelib.resources.nested.members import Definition, GroupType, generated, require_room
 from chalicelib.resources.nested.reading import declared, differs
 from chalicelib.resources.nested.rolling import Pace, foresee, next_batch, serving
-from chalicelib.resources.nesting import Child, Resizable
+from chalicelib.resources.nesting import REDEFINED, Child, Resizable
 from chalicelib.resources.protocols import Resize
 from chalicelib.resources.scaling import capacity
 from chalicelib.resources.scaling.capacity import Limits
@@ -80,6 +80,9 @@ class Fleet(GroupType, Resizable):
         if has_unknown([limits.low, limits.high, limits.desired]):
             return Child()
         current = members(ctx)
+        if (given := ctx.state.get(REDEFINED)) is not None:
+            changed = {name: given.get(name, each) for name, each in current.items()}
+            return self.child(ctx, Step(changed, untouched=frozenset(current.keys() - given.keys())))
         if "size" not in ctx.state:
             if ctx.step.action is not Action.SCALE:
                 capacity.aim_for_template(ctx, limits, len(current), len(in_service(ctx)))
@@ -96,8 +99,9 @@ class Fleet(GroupType, Resizable):
         return capacity.resize(ctx, self.limits(ctx.props), command, len(in_service(ctx)))
 
     def settled(self, ctx: Context) -> None:
-        ctx.data.pop("extra", None)
-        capacity.settle(ctx, self.limits(ctx.props))
+        if REDEFINED not in ctx.state:
+            ctx.data.pop("extra", None)
+            capacity.settle(ctx, self.limits(ctx.props))
 
     def _step(self, ctx: Context, current: dict[str, Definition], definition: Definition, size: int) -> Step:
         healthy, scaling = serving(ctx) & current.keys(), ctx.step.action is Action.SCALE
