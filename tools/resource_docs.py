@@ -23,6 +23,7 @@ _GUIDES = {
     "groups.md": ("AWS", "Heat"),
     "guests.md": ("AWS", "Heat", "Rackspace"),
     "services.md": ("AWS", "Aodh", "Barbican", "Glance", "Keystone", "Swift", "Zaqar"),
+    "optional-services.md": ("Blazar", "Designate", "Ironic", "Magnum", "Manila", "Mistral", "Neutron", "Trove", "Zun"),
 }
 _LEGEND = """\
 Every type also has the attribute `show`: the whole object, as its service shows it. In the tables:

@@ -47,6 +47,17 @@ _SERVICES = {
     "message": ("Zaqar", "message", "/queues?limit=1"),
     "alarm": ("Aodh", "alarming", "/alarms?limit=1"),
 }
+# Most clouds lack most of these, which is said in one line.
+_OPTIONAL = {
+    "dns": ("Designate", "dns", "/zones?limit=1"),
+    "shared-file-system": ("Manila", "shared_file_system", "/shares?limit=1"),
+    "database": ("Trove", "database", "/instances?limit=1"),
+    "container-infrastructure-management": ("Magnum", "container_infra", "/clusters?limit=1"),
+    "application-container": ("Zun", "container", "/containers?limit=1"),
+    "workflow": ("Mistral", "workflow", "/workflows?limit=1"),
+    "reservation": ("Blazar", "reservation", "/leases"),
+    "baremetal": ("Ironic", "baremetal", "/ports?limit=1"),
+}
 # What each of these microversions brings.
 _FEATURES = {
     "compute": {"2.60": "attaching a volume to several servers", "2.67": "a volume type in a server's block devices"},
@@ -70,8 +81,11 @@ class Survey:
         yield self._roles()
         yield self._choose_region()
         self._cloud = client.connect(self._caller.credential, self._region)
-        with ThreadPoolExecutor(len(_SERVICES) + 3) as pool:
-            asked = [pool.submit(_answer, name, self._service, kind) for kind, (name, _, _) in _SERVICES.items()]
+        services = _SERVICES | {kind: each for kind, each in _OPTIONAL.items() if self._has(kind)}
+        if lacking := [name for kind, (name, _, _) in _OPTIONAL.items() if kind not in services]:
+            yield Finding("note", f"Of the optional services, the catalog lacks {', '.join(lacking)}")
+        with ThreadPoolExecutor(len(services) + 3) as pool:
+            asked = [pool.submit(_answer, name, self._service, kind) for kind, (name, _, _) in services.items()]
             asked += [pool.submit(_answer, "Types", self._types), pool.submit(_answer, "Keystone", self._delegation)]
             asked += [pool.submit(_answer, "Swift's transports", self._transports)]
             for each in asked:
@@ -125,7 +139,7 @@ class Survey:
         return any(map(self._cloud.endpoint, ServiceTypes().get_all_types(kind)))
 
     def _service(self, kind: str) -> Iterator[Finding]:
-        name, service, path = _SERVICES[kind]
+        name, service, path = (_SERVICES | _OPTIONAL)[kind]
         if not self._has(kind):
             yield Finding("note", f"{name} is not in the catalog")
             return

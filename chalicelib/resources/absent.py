@@ -11,63 +11,43 @@ class Absent:
     # As on a ResourceType. Where the cloud lacks these too, the caller gets the answer that Heat would give.
     service: str | None = None
     extension: str | None = None
-    admin_only: bool = False
 
 
 def _family(prefix: str, names: str, why: Absent) -> dict[str, Absent]:
     return {f"OS::{prefix}::{name}": why for name in names.split()}
 
 
-def _service(project: str, service: str, names: str, *, admin_only: bool = False) -> dict[str, Absent]:
-    return _family(project, names, Absent(f"It has no types for {project}.", service, admin_only=admin_only))
-
-
-def _neutron(feature: str, extension: str | None, names: str) -> dict[str, Absent]:
-    return _family("Neutron", names, Absent(f"It has no types for Neutron's {feature}.", "network", extension))
-
-
-def _retired(project: str, names: str) -> dict[str, Absent]:
-    return _family(project, names, Absent(f"{project} is retired, and Heat creates nothing for this type."))
+def _retired(project: str, names: str, advice: str) -> dict[str, Absent]:
+    return _family(project, names, Absent(f"{project} is retired, and Heat creates nothing for this type. {advice}"))
 
 
 def _stub(advice: str) -> Absent:
     return Absent(f"Its API is gone, and Heat creates nothing for this type. {advice}")
 
 
+_NO_SWITCH = "It needs a hardware switch to be tested against. Use a VLAN network: OS::Neutron::ProviderNet."
+
 TYPES: dict[str, Absent] = {
-    **_service("Blazar", "reservation", "Lease"),
-    **_service("Blazar", "reservation", "Host", admin_only=True),
-    **_service("Designate", "dns", "RecordSet Zone"),
-    **_service("Ironic", "baremetal", "Port"),
-    **_service("Magnum", "container-infra", "BayModel Cluster ClusterTemplate"),
-    **_service("Manila", "sharev2", "SecurityService Share ShareNetwork"),
-    **_service("Manila", "sharev2", "ShareType", admin_only=True),
-    **_service("Mistral", "workflowv2", "CronTrigger ExternalResource Workflow"),
-    **_service("Trove", "database", "Cluster Instance"),
-    **_service("Zun", "container", "Container"),
-    "OS::Zaqar::MistralTrigger": Absent("It has no types for Mistral.", "messaging"),
-    **_neutron("firewalls", "fwaas", "Firewall FirewallPolicy FirewallRule"),
-    **_neutron("VPNs", "vpnaas", "IKEPolicy IPsecPolicy IPsecSiteConnection VPNService"),
-    **_neutron("gateways to other networks", "l2-gateway", "L2Gateway"),
-    **_neutron("gateways to other networks", "l2-gateway-connection", "L2GatewayConnection"),
-    **_neutron("gateways to other networks", None, "NetworkGateway"),
-    **_neutron("metering", None, "MeteringLabel MeteringRule"),
-    **_neutron("service chains", "sfc", "PortChain PortPairGroup"),
-    **_neutron("service chains", None, "FlowClassifier PortPair"),
-    **_neutron("port mirroring", "taas", "TaaS::TapFlow TaaS::TapService"),
+    "OS::Neutron::L2Gateway": Absent(_NO_SWITCH, "network", "l2-gateway"),
+    "OS::Neutron::L2GatewayConnection": Absent(_NO_SWITCH, "network", "l2-gateway-connection"),
+    "OS::Neutron::NetworkGateway": Absent(
+        "Only a plug-in for VMware NSX had its API. Use a VLAN network: OS::Neutron::ProviderNet.", "network"
+    ),
     **_family("Neutron", "HealthMonitor LoadBalancer Pool PoolMember", _stub("Use the OS::Octavia types.")),
-    **_family("Designate", "Domain Record", _stub("Manage the zone outside the stack.")),
+    **_family("Designate", "Domain Record", _stub("Use OS::Designate::Zone and OS::Designate::RecordSet.")),
     "OS::Aodh::CombinationAlarm": _stub("Use OS::Aodh::CompositeAlarm."),
     "OS::Glance::Image": _stub("Use OS::Glance::WebImage."),
-    "OS::Magnum::Bay": _stub("Make the cluster outside the stack."),
-    **_retired("Monasca", "AlarmDefinition Notification"),
-    **_retired("Sahara", "Cluster ClusterTemplate DataSource ImageRegistry Job JobBinary NodeGroupTemplate"),
-    **_retired("Senlin", "Cluster Node Policy Profile Receiver"),
-    **_retired("Vitrage", "Template"),
-    "OS::Heat::CWLiteAlarm": Absent("Heat removed it with its metrics API. Use one of the OS::Aodh alarms."),
-    "AWS::RDS::DBInstance": Absent(
-        "In Heat it is a template that boots Fedora 19. Map it to one of your own in the resource_registry."
+    "OS::Magnum::Bay": _stub("Use OS::Magnum::Cluster."),
+    **_retired("Monasca", "AlarmDefinition Notification", "Use one of the OS::Aodh alarms."),
+    **_retired(
+        "Sahara",
+        "Cluster ClusterTemplate DataSource ImageRegistry Job JobBinary NodeGroupTemplate",
+        "Use a group of servers with software deployments.",
     ),
+    **_retired("Senlin", "Cluster Node Policy Profile Receiver", "Use OS::Heat::AutoScalingGroup."),
+    **_retired("Vitrage", "Template", "Use an OS::Aodh alarm that signals OS::Heat::HARestarter."),
+    "OS::Heat::CWLiteAlarm": Absent("Heat removed it with its metrics API. Use one of the OS::Aodh alarms."),
+    "AWS::RDS::DBInstance": Absent("In Heat it is a template that boots Fedora 19. Use OS::Trove::Instance."),
 }
 
 

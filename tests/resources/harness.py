@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from types import SimpleNamespace
 
 from msgspec.structs import replace
+from os_service_types import ServiceTypes
 
 from chalicelib.cloud import lookups
 from chalicelib.cloud.client import Cloud
@@ -31,10 +32,12 @@ from chalicelib.resources.schema import Props
 from chalicelib.resources.steps import Ending, perform
 from chalicelib.resources.words import Action, Verb
 from chalicelib.template.blueprint import StackIdentity
+from tests.resources.recording import Live, varying
 from tests.support.records import context
 
-PATIENCE = 120  # Seconds for one action.
+PATIENCE = 300  # Seconds for one action.
 RETRIES = 8
+SERVICE_TYPES = ServiceTypes()
 
 
 @dataclass(eq=False)
@@ -58,11 +61,14 @@ class Case:
     update: dict | None = None  # Changes that are made in place. None as a value removes the property.
     expect: dict = field(default_factory=dict)  # Attributes after the create. A tuple as a key is a path.
     expect_updated: dict = field(default_factory=dict)
+    drift: dict | None = None  # Changes that someone else makes, and that a repair undoes.
+    replace: dict | None = None  # Changes that replace it. With this, even empty, it is also imported and discovered.
     verify: Callable | None = None  # Given the `Resource` after the create, and again after the update.
     after: tuple = ()  # Needs that the properties do not mention.
     admin: bool = False
     service: str = ""  # One that the cloud needs besides the type's own. Without it, the case is skipped.
-    simulated: bool = False  # The simulated cloud supports it.
+    simulated: bool = False  # The simulated cloud supports it. Any other case is played from its tape.
+    unrecorded: str = ""  # Why it has no tape, and so is skipped without a real cloud.
     lasts: bool = False  # The object outlives a delete, as a quota does, so `check` still passes.
     label: str = ""  # To tell several cases of one type apart.
 
@@ -72,7 +78,7 @@ class Case:
 
 
 def unique(prefix="latent"):
-    return f"{prefix}-{uuid.uuid4().hex[:8]}"
+    return f"{prefix}-{varying(uuid.uuid4().hex[:8])}"
 
 
 class StepFailed(AssertionError):
@@ -86,15 +92,15 @@ class StepFailed(AssertionError):
 class Login:
     """One user's connection. It notes each request that is not a read."""
 
-    def __init__(self, auth_url, region="", **password):
+    def __init__(self, auth_url, region="", token="", **password):
         from keystoneauth1 import session
         from keystoneauth1.identity import v3
 
         from chalicelib.cloud.login import open_connection
 
-        token = session.Session(auth=v3.Password(auth_url, **password)).get_token()
+        token = token or session.Session(auth=v3.Password(auth_url, **password)).get_token()
         self.connection = open_connection(Credential("token", token), region, auth_url)
-        self.region = region
+        self.region, self.token = region, token
         self.writes = []
 
     def cloud(self):
@@ -131,14 +137,16 @@ class Rows(dict):
 class Bench:
     """The resources of one test. `close` deletes them, newest first."""
 
-    def __init__(self, login, admin, pause, parent=None):
+    def __init__(self, login, admin, pause, parent=None, tape=None):
         self.login = login
         self.admin = admin  # A function that gives the administrator's login, or skips the test.
         self.pause = pause  # The longest sleep between steps.
         self.parent = parent  # It keeps the shared needs.
         self.rows = parent.rows if parent else Rows()
+        self.tape = tape or Live()
         self.resources = []
-        self._needs = {}
+        self.cleanups = []  # For what a case made by hand.
+        self._needs, self._taped = {}, {}
 
     @property
     def cloud(self):
@@ -165,6 +173,24 @@ class Bench:
         return made
 
     def need(self, need):
+        if need in self._taped:
+            return self._taped[need]
+        made = self.tape.need(lambda: self._make(need), self._saved, lambda saved: self._loaded(need, saved))
+        if not self.tape.paused:
+            self._taped[need] = made
+        return made
+
+    def _saved(self, made):
+        by_admin = made.login is not (self.parent or self).login
+        return {name: getattr(made, name) for name in ("props", "stored", "marker")} | {"admin": by_admin}
+
+    def _loaded(self, need, saved):
+        login = self.admin() if saved["admin"] else self.parent.login
+        made = Resource(self, need.type, need.props, login, saved)
+        self.resources.append(made)
+        return made
+
+    def _make(self, need):
         if need.shared and self.parent:
             return self.parent.need(need)
         if need not in self._needs:
@@ -205,26 +231,30 @@ class Bench:
                 except StepFailed as error:
                     failures.append(error)
             waiting = [each for each in waiting if each.exists]
+        for cleanup in reversed(self.cleanups):
+            cleanup()
         assert not failures, f"Left behind: {failures}"
 
 
 class Resource:
     """One version. Between steps it is only JSON."""
 
-    def __init__(self, bench, type, given, login):
+    def __init__(self, bench, type, given, login, saved=None):
         self.bench, self.login, self.kind = bench, login, registry.get(type)
         self.type, self.given = type, given
-        self.version = str(uuid.uuid4())
-        self.marker = f"latent-{uuid.uuid4().hex}"
-        self.props = self.resolved(given)
-        self.stored = {"id": None, "state": {}, "data": {}, "attributes": {}, "signals": {}}
+        if saved:
+            self.marker, self.props, self.stored = saved["marker"], Props(saved["props"]), saved["stored"]
+        else:
+            self.marker, self.props = f"latent-{bench.tape.new_id().hex}", self.resolved(given)
+            self.stored = {"id": None, "state": {}, "data": {}, "attributes": {}, "signals": {}}
+        self.version = str(uuid.uuid5(uuid.NAMESPACE_OID, self.marker))
         self.metadata = {}
         self.notes = []
         self.lost_ids = []  # Those in outcomes that a crash threw away.
         self.serial = 0
         self.exists = False
         self.unsure = False
-        self.stack = StackIdentity(name="contract", id=str(uuid.uuid4()), project=login.cloud().access.project_id)
+        self.stack = StackIdentity(name="contract", id=self.version, project=login.cloud().access.project_id)
 
     @property
     def id(self):
@@ -266,7 +296,7 @@ class Resource:
             stack=self.stack,
             version=self.version,
             marker=self.marker,
-            now=time.time(),
+            now=self.bench.tape.now(),
             host=host,
             declared=Declared(metadata=_as_stored(self.metadata), deletion_policy=deletion_policy),
             step=step,
@@ -299,7 +329,7 @@ class Resource:
         if verb not in ("read", "inspect"):
             self.serial += 1
         started = time.time()
-        more |= {"started": started, "deadline": started + PATIENCE}
+        more |= {"started": self.bench.tape.now(), "deadline": self.bench.tape.now() + PATIENCE}
         try:
             while True:
                 if crash:
@@ -356,9 +386,12 @@ class Resource:
             self.run("update", old=old, changed=changed, **more)
         return changed
 
+    def reading(self):
+        """A context for the methods that only look at the cloud."""
+        return self.context(host={"cloud": self.login.cloud().for_step(), "records": self.bench.rows})
+
     def observe(self):
-        ctx = self.context(host={"cloud": self.login.cloud().for_step(), "records": self.bench.rows})
-        return _as_stored(self.kind.observe(ctx)) if isinstance(self.kind, Observable) else {}
+        return _as_stored(self.kind.observe(self.reading())) if isinstance(self.kind, Observable) else {}
 
     def drift(self):
         seen = self.observe()

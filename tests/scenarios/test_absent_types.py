@@ -26,8 +26,9 @@ def test_no_type_is_both_implemented_and_refused():
     assert not absent.TYPES.keys() & set(registry.names())
 
 
+@pytest.mark.simulated
 def test_a_service_that_the_cloud_lacks_gets_heats_answer(heat):
-    template = using("OS::Manila::Share", size=1)
+    template = using("OS::Manila::Share", size=1, share_protocol="NFS") | {"outputs": {}}
     validation = heat.request("POST", "/validate", {"template": template})
     for reply in (create(heat, template), validation, heat.request("GET", "/resource_types/OS::Manila::Share")):
         kind, message = refusal(reply)

@@ -1,5 +1,7 @@
 """Each file in examples/ does what its description says."""
 
+import uuid
+
 import pytest
 import requests
 
@@ -9,11 +11,12 @@ from tests.support.waiting import until
 
 EXAMPLES = {path.name: path.read_text() for path in (ROOT / "examples").iterdir()}
 SELF_HEALING, TIER, MEMBER = "self_healing_server.yaml", "web_tier.yaml", "web_tier_member.yaml"
+WIKI = "wiki.yaml"
 
 
 def test_no_example_goes_unrun():
     # tests/cli/test_demo.py runs the demo's.
-    assert EXAMPLES.keys() == {demo.EXAMPLE.removeprefix("examples/"), SELF_HEALING, TIER, MEMBER}
+    assert EXAMPLES.keys() == {demo.EXAMPLE.removeprefix("examples/"), SELF_HEALING, TIER, MEMBER, WIKI}
 
 
 def test_the_self_healing_server_comes_back_at_its_address(heat):
@@ -50,3 +53,22 @@ def test_the_web_tier_scales_out_and_in(heat, balanced):
     three = scale(outputs["scale_out_url"], 3)
     assert three[:2] == outputs["addresses"]
     assert len(set(scale(outputs["scale_in_url"], 2)) & set(three[:2])) == 1
+
+
+@pytest.mark.real
+def test_the_wiki_keeps_its_name_and_data_when_its_server_is_replaced(heat):
+    zone = {"name": f"wiki-{uuid.uuid4().hex[:8]}.example.", "email": "a@example.org"}
+    resources = {"zone": {"type": "OS::Designate::Zone", "properties": zone}}
+    zone_id = heat.ids(heat.create({"heat_template_version": "2021-04-16", "resources": resources}))["zone"]
+    stack = heat.create(EXAMPLES[WIKI], parameters={"zone": zone["name"]})
+    before = heat.ids(stack)
+    record = heat.cloud.dns.get_recordset(before["record"], zone_id)
+    assert record.name == heat.outputs(stack)["url"].removeprefix("http://")
+    assert record.records == [heat.cloud.network.get_ip(before["address"]).floating_ip_address]
+    [rule] = heat.cloud.shared_file_system.access_rules(before["uploads"])
+    assert rule.access_to == heat.cloud.network.get_port(before["nic"]).fixed_ips[0]["ip_address"]
+    assert [each.name for each in heat.cloud.database.users(before["database"])] == ["wiki"]
+
+    heat.update(stack, EXAMPLES[WIKI].replace("/etc/wiki.env", "/etc/default/wiki"), patch=True)
+    assert {name for name, each in heat.ids(stack).items() if each != before[name]} == {"server"}
+    heat.action(stack, "check")

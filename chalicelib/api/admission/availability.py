@@ -29,9 +29,7 @@ def _needs(name: str) -> ResourceType | absent.Absent:
 
 
 def forbidden(caller: Caller, name: str) -> bool:
-    needs = _needs(name)
-    admin_only = needs.admin_only if isinstance(needs, absent.Absent) else isinstance(needs, AdminOnly)
-    return admin_only and not caller.may_use_admin_types
+    return isinstance(_needs(name), AdminOnly) and not caller.may_use_admin_types
 
 
 def refuse_admin_types(caller: Caller, names: Iterable[str]) -> None:

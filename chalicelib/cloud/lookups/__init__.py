@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ Finder = Callable[[Cloud, str], Any]
 
 # Not a name: the value is ignored, and the answer is the list of Nova's availability zones.
 ZONES = "nova.zones"
+UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def resolve(cloud: Cloud, kind: str, value: str) -> Any:
@@ -41,3 +43,11 @@ def only(what: str, value: str, candidates: Iterable[Mapping[str, Any]]) -> str:
         message = f"Multiple physical resources were found with name ({value}). Give the {what}'s id instead."
         raise CloudError(message, kind="PhysicalResourceNameAmbiguity")
     return ids.pop()
+
+
+def fetched(cloud: Cloud, service: str, collection: str, value: str) -> bool:
+    """Whether the value is the id of an object there. Some services answer 400, not 404, to what is no id."""
+    try:
+        return bool(UUID.fullmatch(value) and cloud.get(service, f"{collection}/{value}"))
+    except NotFound:
+        return False

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ipaddress
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from chalicelib.cloud.errors import CloudError, Conflict
 from chalicelib.resources.context import Context
 from chalicelib.resources.markers import Body
 from chalicelib.resources.rest import Field, FollowUp, RestType
-from chalicelib.resources.schema import Attribute, Props, boolean, list_of, map_of, string
+from chalicelib.resources.schema import Attribute, Property, Props, boolean, list_of, map_of, string
 from chalicelib.template.problems import Path
 from chalicelib.template.unknown import UNKNOWN, has_unknown
 
@@ -166,3 +166,12 @@ class NeutronType(RestType):
             return super().remove(ctx)
         except Conflict as error:
             raise blaming(error, self.blockers(ctx)) from None
+
+
+def echoed(properties: Mapping[str, Property], *names: str) -> dict[str, Attribute]:
+    """Attributes that show what the properties of the same names set."""
+    rules = {name: properties[name] for name in names}
+    return {
+        name: Attribute(rule.description, rule.kind, fixed=not rule.update, sensitive=rule.sensitive)
+        for name, rule in rules.items()
+    }

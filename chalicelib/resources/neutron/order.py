@@ -33,3 +33,11 @@ def after_path(me: Neighbour, others: Neighbours) -> Edges:
         # Nested templates that each bring their own path need not wait for one another.
         if other.type in PATH or not me.inside & PATH:
             yield me.name, other.name
+
+
+def after_servers(me: Neighbour, others: Neighbours, *properties: str) -> Edges:
+    """What needs its ports to be in use waits for the servers that use them."""
+    mine = _named(me, properties)
+    for other in others.having("OS::Nova::Server"):
+        if mine & _named(other, ("networks",)):
+            yield me.name, other.name

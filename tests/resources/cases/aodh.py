@@ -2,11 +2,12 @@ import uuid
 
 from tests.resources.cases.storage import QUEUE
 from tests.resources.harness import Case
+from tests.resources.recording import varying
 
 HOOK, OTHER_HOOK = "http://127.0.0.1:8004/a?b=c%20d", "http://127.0.0.1:8004/e"
 MEAN = {"aggregation_method": "mean", "threshold": 80, "granularity": 300, "comparison_operator": "gt"}
-OF_RESOURCE = {"metric": "cpu", "resource_id": str(uuid.uuid4()), "resource_type": "instance", **MEAN}
-OF_METRICS = {"metrics": [str(uuid.uuid4())], **MEAN}
+OF_RESOURCE = {"metric": "cpu", "resource_id": varying(str(uuid.uuid4())), "resource_type": "instance", **MEAN}
+OF_METRICS = {"metrics": [varying(str(uuid.uuid4()))], **MEAN}
 OF_RESOURCES = {"metric": "cpu", "query": '{"=": {"server_group": "a"}}', "resource_type": "instance", **MEAN}
 GNOCCHI = {
     "GnocchiResourcesAlarm": ("gnocchi_resources_threshold", OF_RESOURCE),
@@ -35,6 +36,7 @@ ON_GNOCCHI = [
         expect={("show", f"{kind}_rule", "granularity"): 300},
         expect_updated={("show", f"{kind}_rule", "threshold"): 50.5, ("show", "alarm_actions"): [HOOK]},
         service="metric",
+        unrecorded="No cloud with Gnocchi has been recorded. aodh/test_alarms.py runs the contract on a stand-in",
     )
     for type, (kind, rule) in GNOCCHI.items()
 ]
@@ -64,7 +66,7 @@ CASES = [
     ),
     case(
         "LBMemberHealthAlarm",
-        {"pool": (pool := str(uuid.uuid4())), "stack": "s", "autoscaling_group_id": "g"},
+        {"pool": (pool := varying(str(uuid.uuid4()))), "stack": "s", "autoscaling_group_id": "g"},
         update={"autoscaling_group_id": "h", "repeat_actions": False},
         expect={("show", "loadbalancer_member_health_rule", "pool_id"): pool},
         expect_updated={("show", "loadbalancer_member_health_rule", "autoscaling_group_id"): "h"},

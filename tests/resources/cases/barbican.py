@@ -1,9 +1,10 @@
 import datetime
 
 from tests.resources.harness import Case, Need
+from tests.resources.recording import varying
 
 # What an order generates outlives it, but not this.
-SOON = (datetime.datetime.now(datetime.UTC) + datetime.timedelta(hours=2)).strftime("%Y-%m-%dT%H:%M:%S")
+SOON = varying((datetime.datetime.now(datetime.UTC) + datetime.timedelta(hours=2)).strftime("%Y-%m-%dT%H:%M:%S"))
 FIRST, SECOND = (Need("OS::Barbican::Secret", {"payload": text}) for text in ("one", "two"))
 BINARY = {"payload_content_type": "application/octet-stream", "payload_content_encoding": "base64"}
 

@@ -71,6 +71,7 @@ CASES = [
             ("show", "hw_disk_bus"): "virtio",
         },
         verify=only_these_members,
+        unrecorded="No download has been recorded. glance/test_web_image.py has the rest of the contract",
     ),
     Case(
         "OS::Zaqar::Queue",

@@ -1,0 +1,3 @@
+"""Blazar: hosts and instances that are reserved for a time."""
+
+INDEX = {"OS::Blazar::Host": "reserving:Host", "OS::Blazar::Lease": "reserving:Lease"}

@@ -1,0 +1,3 @@
+"""Ironic: bare metal."""
+
+INDEX = {"OS::Ironic::Port": "port:Port"}

@@ -1,0 +1,18 @@
+"""Updates for the services that take them as a JSON patch."""
+
+from __future__ import annotations
+
+from chalicelib.resources.context import Context
+from chalicelib.resources.markers import Body
+from chalicelib.resources.rest import RestType
+
+
+class Patched(RestType):
+    id_field = "uuid"
+
+    def change(self, ctx: Context, body: Body) -> Body:
+        patch = [
+            {"op": "remove", "path": f"/{key}"} if value is None else {"op": "add", "path": f"/{key}", "value": value}
+            for key, value in sorted(body.items())
+        ]
+        return dict(ctx.cloud.call(self.api, "PATCH", self.item(ctx), json=patch))

@@ -1,0 +1,3 @@
+"""Trove: databases."""
+
+INDEX = {"OS::Trove::Cluster": "cluster:Cluster", "OS::Trove::Instance": "instance:Instance"}

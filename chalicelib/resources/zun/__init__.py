@@ -1,0 +1,3 @@
+"""Zun: containers."""
+
+INDEX = {"OS::Zun::Container": "container:Container"}
