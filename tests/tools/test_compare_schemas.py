@@ -22,5 +22,5 @@ def test_a_missing_value_counts_and_another_default_is_a_note():
 
 
 def test_a_type_must_be_implemented_or_refused_by_name():
-    assert found("OS::Manila::Share") == [("", False)]
+    assert found("OS::Senlin::Node") == [("", False)]
     assert found("OS::New::Thing") == [("", True)]

@@ -7,6 +7,7 @@ from typing import Any
 
 from chalicelib.resources.claims import Claim, Holder
 from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Failed
 from chalicelib.resources.markers import Body, ByKey
 from chalicelib.resources.rest import OWN
 from chalicelib.resources.schema import Attribute, integer, list_of, map_of, string
@@ -60,6 +61,11 @@ class Cluster(Unmarked, TroveType):
         others = {each.get("status", "BUILD") for each in found["instances"]} - {"ACTIVE"}
         return str(min(others & {*self.broken} or others or {"ACTIVE"}))
 
+    def require_sound(self, found: Body) -> None:
+        """Trove goes on BUILDING for many minutes after a member has failed."""
+        if failed := [each["name"] for each in found["instances"] if each.get("status") in self.broken]:
+            raise Failed(f"These members are in error: {', '.join(failed)}", "ResourceInError")
+
     def describe(self, ctx: Context, found: Body) -> dict[str, Any]:
         listed = [each["address"] if isinstance(each, dict) else each for each in found.get("ip") or ()]
         return {"instances": [each["id"] for each in found["instances"]], "ip": listed, "show": found}
@@ -75,7 +81,3 @@ class Cluster(Unmarked, TroveType):
             members.append(member)
         datastore = {f"datastore_{key}": found["datastore"][key] for key in ("type", "version")}
         return super().properties_of(ctx, found) | datastore | {"instances": members}
-
-    def fault(self, found: Body) -> str:
-        failed = [each["name"] for each in found["instances"] if each.get("status") in self.broken]
-        return f"the failure of {', '.join(failed)}"

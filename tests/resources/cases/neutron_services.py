@@ -20,16 +20,16 @@ IKE, IPSEC = (neutron(type, {"auth_algorithm": "sha256"}) for type in ("IKEPolic
 VPN = neutron("VPNService", {"router": ROUTER, "subnet": SUBNET}, after=(INTERFACE,))
 TUNNEL = {"ikepolicy_id": IKE, "ipsecpolicy_id": IPSEC, "peer_address": "198.51.100.1", "peer_id": "198.51.100.1"}
 TUNNEL |= {"peer_cidrs": ["10.200.0.0/24"], "psk": unique()}
-OTHER_SUBNET = neutron("Subnet", {"network": neutron("Net"), "cidr": "10.79.0.0/24"})
-OTHER_ROUTER = neutron("Router", {"external_gateway_info": {"network": "public"}})
-OTHER_INTERFACE = neutron("RouterInterface", {"router": OTHER_ROUTER, "subnet": OTHER_SUBNET})
+OTHER_SUBNET = neutron("Subnet", {"network": neutron("Net", shared=True), "cidr": "10.79.0.0/24"}, shared=True)
+OTHER_ROUTER = neutron("Router", {"external_gateway_info": {"network": "public"}}, shared=True)
+OTHER_INTERFACE = neutron("RouterInterface", {"router": OTHER_ROUTER, "subnet": OTHER_SUBNET}, shared=True)
 
 WEB, ANY = neutron("FirewallRule", {"protocol": "tcp", "destination_port": 80}), neutron("FirewallRule")
 POLICY, OTHER_POLICY = neutron("FirewallPolicy", {"firewall_rules": [WEB]}), neutron("FirewallPolicy")
 LABEL = neutron("MeteringLabel", admin=True)
 
 # Appliances' ports.
-A, B, C = (neutron("Port", {"network": NET, "device_id": "appliance"}, after=(SUBNET,)) for _ in range(3))
+A, B, C = (neutron("Port", {"network": NET, "device_id": "appliance"}, after=(SUBNET,), shared=True) for _ in range(3))
 TAP = neutron("TaaS::TapService", {"port": A})
 PAIR, OTHER_PAIR = (neutron("PortPair", {"ingress": each, "egress": each}) for each in (A, B))
 GROUP, OTHER_GROUP = (neutron("PortPairGroup", {"port_pairs": [each]}) for each in (PAIR, OTHER_PAIR))
