@@ -12,7 +12,7 @@ class Patched(RestType):
 
     def change(self, ctx: Context, body: Body) -> Body:
         patch = [
-            {"op": "remove", "path": f"/{key}"} if value is None else {"op": "add", "path": f"/{key}", "value": value}
+            {"path": f"/{key}", **({"op": "remove"} if value is None else {"op": "replace", "value": value})}
             for key, value in sorted(body.items())
         ]
         return dict(ctx.cloud.call(self.api, "PATCH", self.item(ctx), json=patch))

@@ -53,8 +53,8 @@ def test_it_creates_updates_and_destroys_a_stack(installed, run, heat, tmp_path)
     for word, status in (("one", "CREATE_COMPLETE"), ("two", "UPDATE_COMPLETE")):
         tofu("apply", "-auto-approve", word=word)
         assert [each["stack_status"] for each in heat.get("/stacks", name=name)["stacks"]] == [status]
-        tofu("plan", "-detailed-exitcode", word=word)
-    tofu("apply", "-auto-approve", "-refresh-only", word="two")
+    tofu("apply", "-auto-approve", "-refresh-only", word="two")  # The provider shows new outputs only then.
+    tofu("plan", "-detailed-exitcode", word="two")
     [output] = json.loads(tofu("output", "-json", "outputs", word="two"))
     assert (output["output_key"], output["output_value"]) == ("word", "two")
 

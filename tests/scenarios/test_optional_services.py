@@ -14,7 +14,7 @@ def hot(**resources):
     return {"heat_template_version": "2021-04-16", "resources": resources}
 
 
-def resource(type, **properties):
+def resource(type, /, **properties):
     return {"type": f"OS::{type}", "properties": properties}
 
 

@@ -41,7 +41,7 @@ def changes_once_it_is_used(service):
     tunnel = service.bench.create("OS::Neutron::IPsecSiteConnection", TUNNEL | {"vpnservice_id": service, "psk": "x"})
     service.update({"name": "renamed"})
     assert service.attribute("show", "name") == "renamed"
-    service.props["name"] = "wanted"
+    service.props["name"] = service.given["name"] = "wanted"
     assert service.repair() == {"name"}
     tunnel.delete()
 
