@@ -13,6 +13,8 @@ PARAMETER_NOT_PROVIDED = "The Parameter ({}) was not provided."
 # Status reasons. Heat gives them no code, so the `latent` command, which also reads Heat's stacks, matches them too.
 STACK_COMPLETED = "Stack {} completed successfully"
 DEPLOYMENT_FAILED = "Deployment to server failed"
+CONFIG_RUNNING = "The config is running"  # These two are Latent's own.
+CONSOLE_LOG = "The end of the console log of"
 STACK_STARTED = "Stack {} started"
 STACK_CANCELLED = "Stack {} cancelled"
 RESOURCE_FAILED = "Resource {} failed: {}"

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 # Letters and digits alone, because guests paste tokens into shell commands unquoted.
-_TOKEN = re.compile(r"lt1([0-9a-f]{4})([0-9a-f]{32})([0-9a-f]{32})([0-9a-f]{40})")
+_TOKEN = re.compile(r"lt1([0-9a-f]{4})([0-9a-f]{32})([0-9a-f]{32})([0-9a-f]{40})(?:r([0-9]{1,9}))?")
+RUN = "latent_run"  # The key under which the API adds a signal's run to its body.
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,16 @@ class Grant:
 
 def is_guest_token(text: str) -> bool:
     return _TOKEN.fullmatch(text) is not None
+
+
+def for_run(token: str, serial: int) -> str:
+    """A token that also says which of its resource's actions it was given out for. It opens no more than before."""
+    return f"{token}r{serial}"
+
+
+def run_of(token: str) -> str:
+    match = _TOKEN.fullmatch(token)
+    return (match and match[5]) or ""
 
 
 class Signer:
@@ -38,7 +49,7 @@ class Signer:
         if not match or self._key(key := int(match[1], 16)) is None:
             return None
         grant = Grant(str(uuid.UUID(match[2])), str(uuid.UUID(match[3])))
-        return grant if hmac.compare_digest(self.token(grant, key), token) else None
+        return grant if hmac.compare_digest(self.token(grant, key), token[: match.end(4)]) else None
 
     def secret(self, subject: str, key: int) -> str:
         """The secret half of a key pair or a login whose public half is `subject`."""

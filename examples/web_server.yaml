@@ -1,8 +1,8 @@
 heat_template_version: 2021-04-16
 
 description: >
-  A server on its own network, with a volume and a public address. The stack is complete when the server has reported
-  that it is up.
+  A web server on its own network, with a volume and a public address. The stack is complete when the server has
+  reported that its page is being served.
 
 parameters:
   image:
@@ -16,8 +16,8 @@ parameters:
     default: public
   port:
     type: number
-    default: 80
-    description: The TCP port to open.
+    default: 443
+    description: A TCP port to open, besides 80.
     constraints:
       - range: {min: 1, max: 65535}
   release:
@@ -51,6 +51,9 @@ resources:
     type: OS::Neutron::SecurityGroup
     properties:
       rules:
+        - protocol: tcp
+          port_range_min: 80
+          port_range_max: 80
         - protocol: tcp
           port_range_min: {get_param: port}
           port_range_max: {get_param: port}
@@ -88,7 +91,17 @@ resources:
       user_data:
         str_replace:
           template: |
-            #!/bin/sh
+            #!/bin/sh -e
+            mkdir -p /srv/www
+            cd /srv/www
+            echo '<h1>Hello from Latent</h1>' >index.html
+            # CirrOS has only BusyBox. Other cloud images have Python, for cloud-init.
+            if command -v python3; then
+              setsid python3 -m http.server 80 >/dev/null 2>&1 &
+            else
+              while true; do (printf 'HTTP/1.0 200 OK\r\n\r\n'; cat index.html) | nc -l -p 80; done >/dev/null 2>&1 &
+            fi
+            until curl -sf http://127.0.0.1/; do sleep 1; done
             NOTIFY --data-binary '{"status": "SUCCESS", "data": "hello from the server"}'
           params:
             NOTIFY: {get_attr: [callback, curl_cli]}
@@ -113,13 +126,12 @@ resources:
 
 outputs:
   url:
-    description: Where the server can be reached.
+    description: Where the page is.
     value:
       str_replace:
-        template: http://ADDRESS:PORT/
+        template: http://ADDRESS/
         params:
           ADDRESS: {get_attr: [address, floating_ip_address]}
-          PORT: {get_param: port}
   server_id:
     value: {get_resource: server}
   greeting:

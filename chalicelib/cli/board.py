@@ -6,16 +6,17 @@ import contextlib
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from urllib.parse import quote
 
 from chalicelib.cli.client import ApiError, Json, Stack, linked_id
 from chalicelib.cli.plans import Plan, in_tree_order
-from chalicelib.heat_wording import DEPLOYMENT_FAILED
+from chalicelib.heat_wording import CONFIG_RUNNING, DEPLOYMENT_FAILED
 
 Path = tuple[str, ...]
 
+_MOST_READ = 5  # Deployments whose output is read after one poll. A group may have a thousand.
 _STOPPED = re.compile(r"([A-Z]{5}|restart) (aborted|cancelled)( \(.*\))?$|: cancelled$")
 
 
@@ -28,6 +29,7 @@ class Row:
     began: float = 0.0
     ended: float = 0.0
     replaced: bool = False
+    printed: list[str] = field(default_factory=list)  # The last lines of a config that is running.
 
     @property
     def busy(self) -> bool:
@@ -84,13 +86,18 @@ class Board:
         if any(self._home(linked_id(each, "stack")) is None for each in own):
             with contextlib.suppress(ApiError):  # The next poll tells why.
                 self.survey()
+        # Only a deployment's newest event can still be true of it.
+        newest = {(linked_id(each, "stack"), each["resource_name"]): each for each in own}
+        running = [each for each in newest.values() if each["resource_status_reason"].startswith(CONFIG_RUNNING)]
         for event in events:
             home = linked_id(event, "stack")
             if event["physical_resource_id"] == home:
                 if home == self.stack.id:
                     self._of_root(event)
             elif not (self._plan and self._path(event) in self._plan.idle) or "FAILED" in event["resource_status"]:
-                yield self._of_resource(event), event
+                row = self._of_resource(event)
+                row.printed = _last_lines(self.stack, event) if event in running[-_MOST_READ:] else []
+                yield row, event
 
     def _home(self, stack_id: str) -> Path | None:
         if stack_id == self.stack.id:
@@ -164,13 +171,23 @@ def _stack_link(item: Json) -> list[str]:
 
 def guest_stderr(stack: Stack, item: Json) -> str | None:
     """`item` is a failed deployment, or one of its events."""
+    found = _attributes(stack, item).get("deploy_stderr")
+    return str(found) if found else None
+
+
+def _last_lines(stack: Stack, event: Json) -> list[str]:
+    attributes = _attributes(stack, event, mask=True)
+    streams = (str(attributes.get(name) or "").rstrip().splitlines() for name in ("deploy_stdout", "deploy_stderr"))
+    return [text for lines in streams for text in lines[-3:]]
+
+
+def _attributes(stack: Stack, item: Json, **query: bool) -> Json:
     name, stack_id = _stack_link(item)
     path = f"/stacks/{name}/{stack_id}/resources/{quote(item['resource_name'], safe='')}"
     try:
-        found = stack.api.call("GET", path)["resource"]["attributes"].get("deploy_stderr")
+        return dict(stack.api.call("GET", path, None, **query)["resource"]["attributes"])
     except ApiError:
-        return None
-    return str(found) if found else None
+        return {}
 
 
 def root_causes(failures: list[Json]) -> list[Json]:

@@ -48,6 +48,10 @@ def _cells(row: Row, now: float, over: bool) -> list[tuple[str, str]]:
     return [(name, style), (row.type, "dim"), (word, style), (f"{took:>5}", "dim")]
 
 
+def _printed(row: Row, indent: str) -> list[Text]:
+    return [line((f"{indent}│ {Text.from_ansi(text).plain}", "dim")) for text in row.printed]
+
+
 class _Tree:
     """Drawn from another thread, so it is handed whole lists."""
 
@@ -56,11 +60,15 @@ class _Tree:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         now, rows = time.time(), self.rows
-        shown = self._fitting(200 if self.over else max(console.height - 4, 3))
-        lines = columns([_cells(row, now, self.over) for row in shown], "  ")
-        for row, text in zip(shown, lines, strict=True):
+        room = 200 if self.over else max(console.height - 4, 3)
+        shown, lines = self._fitting(room), []
+        spare = 0 if self.over else room - len(shown)
+        for row, text in zip(shown, columns([_cells(row, now, self.over) for row in shown], "  "), strict=True):
             if row.busy and row.reason not in ("", "state changed") and not row.replaced:
                 text.append_text(line("  ", (row.reason, "dim italic")))
+            printed = _printed(row, "  " * (len(row.path) + 1)) if len(row.printed) <= spare else []
+            lines += [text, *printed]
+            spare -= len(printed)
         if hidden := len(rows) - len(shown):
             lines.append(line((f"  … and {hidden:,} more", "dim")))
         for text in lines if self.over else [*lines, line(), self._bar()]:
@@ -96,6 +104,7 @@ def _event_lines(board: Board, events: list[Json]) -> Iterator[Text]:
         status, reason = event["resource_status"], event["resource_status_reason"]
         parts = [event["event_time"], f"{status:<18}", "/".join(row.path), row.type]
         yield line("  ".join(filter(None, [*parts, "" if reason == "state changed" else reason])))
+        yield from _printed(row, "    ")
 
 
 def follow(board: Board, console: Console, timeout: float = float("inf")) -> None:

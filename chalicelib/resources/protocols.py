@@ -119,8 +119,8 @@ class Linking(ABC):
     clears_links: ClassVar[bool] = False  # Deleting it clears the signals that they have received.
 
     @abstractmethod
-    def links(self, props: Props) -> Mapping[str, str]:
-        """A label for each, with its reference or id."""
+    def links(self, props: Props) -> Mapping[str, str | tuple[str, str]]:
+        """A label for each, with its reference, its id, or its stack's id and its name."""
 
 
 # Where its steps run, and how they survive a crash.
@@ -323,6 +323,24 @@ class Mailbox(Signalled):
     @abstractmethod
     def signals_in(self, metadata: Mapping[str, Any]) -> dict[str, Any]:
         """Its `ctx.signals`, from the metadata in an export, which is where Heat keeps them."""
+
+
+class HasGuest:
+    """It is a server of the cloud's."""
+
+
+class CalledBack(ABC):
+    @abstractmethod
+    def is_called_back(self, props: Props) -> bool:
+        """Whether a guest is given this service's URL for it. A plan warns if no guest could reach that."""
+
+
+class Expecting(Linking):
+    """It waits for the guests that were told of its links."""
+
+    @abstractmethod
+    def is_overdue(self, state: Mapping[str, Any]) -> bool:
+        """From then on, `ctx.links` also has the servers that were built on its links, at any remove."""
 
 
 class Unattended:

@@ -9,6 +9,7 @@ import pytest
 from chalicelib.cli import client, terminal
 from tests.support.guest import Agent, attributes, hot, ref
 from tests.support.heat import Stack
+from tests.support.waiting import until
 
 TERMINAL = {"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": "120"}
 HOSTILE = '[red]x[/] \x1b[31m\x1b]0;title\x07 "]; --> <b> \\'
@@ -159,6 +160,26 @@ def test_ctrl_c_leaves_it_running_and_watch_ends_on_the_guests_stderr(cli, heat,
     agent.answer(agent.take(), deploy_status_code=1, deploy_stderr="\x1b[31mdisk full\x1b[0m\n")
     for command, status in ((f"watch {name}", 1), (f"show {name}", 0)):
         assert cli(command, status).stdout.endswith("The guest's stderr:\n    │ disk full\n")
+
+
+@pytest.mark.parametrize("env", [{}, TERMINAL], ids=["lines", "tree"])
+def test_watch_shows_the_last_lines_of_a_running_config(cli, heat, name, env, monkeypatch):
+    deploy = ("SoftwareDeployment", {"config": ref("config"), "server": ref("server")})
+    template = hot(server=("DeployedServer", {}), config=("SoftwareConfig", {"config": "x"}), deploy=deploy)
+    stack = heat.create(template, name, wait=False)
+    agent = Agent(attributes(heat, stack, "server")["os_collect_config"])
+    agent.answer(agent.take(), latent_progress=9, deploy_stdout="1\n2\n3\n\x1b[31m4\n", deploy_stderr="slow\n")
+    until(lambda: "9 bytes" in heat.events(stack)[-1]["resource_status_reason"])
+    follow = client.Stack.follow
+
+    def one_poll(*given):
+        yield next(follow(*given))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(client.Stack, "follow", one_poll)
+    shown = cli(f"watch {name}", 130, env=env).stdout
+    assert "has printed 9 bytes" in shown
+    assert re.findall(r"│ (\w+)", shown)[-4:] == ["2", "3", "4", "slow"]
 
 
 def test_users_text_stays_text(cli, write, name):

@@ -35,6 +35,21 @@ def test_a_guests_stderr_is_found_in_a_nested_stack(console, heat):
     expect(page.get_by_role("row", name="billing")).to_contain_text("non-zero status code: 100")
 
 
+def test_a_running_configs_last_lines_are_shown_until_it_ends(console, heat):
+    deploy = ("SoftwareDeployment", {"config": ref("config"), "server": ref("server")})
+    template = hot(server=("DeployedServer", {}), config=("SoftwareConfig", {"config": "make"}), install=deploy)
+    stack = heat.create(template, wait=False)
+    card = console.log_in(stack).get_by_role("region", name="Running configs")
+    agent = Agent(attributes(heat, stack, "server")["os_collect_config"])
+    config = agent.take()
+    for printed in ("Reading package lists...\n", STDERR):
+        agent.answer(config, latent_progress=len(printed), deploy_stdout=printed)
+        expect(card.locator("pre")).to_have_text(printed)
+    console.shoot("running")
+    agent.answer(config)
+    expect(card).to_have_count(0)
+
+
 def test_the_cause_outlives_a_rollback(console, heat):
     template = hot(
         base=step(), slow=group(1, step(action_wait_secs={"create": -1})), bad=group(1, step(fail=True), "base")

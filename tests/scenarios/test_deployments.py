@@ -170,13 +170,14 @@ def test_a_superseded_deployment_says_that_it_was_cancelled(heat):
     heat.wait(stack, "UPDATE_COMPLETE")
 
 
-def test_a_late_answer_is_not_taken_for_the_next_actions(heat):
-    stack, agent = completed(heat, deploying())
-    heat.update(stack, deploying(input_values={"size": 4}), wait=False)
+@pytest.mark.parametrize("signal", ["CFN_SIGNAL", "HEAT_SIGNAL"])
+def test_a_late_answer_is_not_taken_for_the_next_actions(heat, signal):
+    stack, agent = completed(heat, deploying(signal_transport=signal))
+    heat.update(stack, deploying(signal_transport=signal, input_values={"size": 4}), wait=False)
     superseded = agent.take()
-    heat.update(stack, deploying(input_values={"size": 5}), wait=False)
+    heat.update(stack, deploying(signal_transport=signal, input_values={"size": 5}), wait=False)
     current = agent.take()
-    assert inputs(current)["deploy_signal_verb"] == "PUT", "The notifier never repeats a POST"
+    assert inputs(current).get("deploy_signal_verb", "PUT") == "PUT", "The notifier never repeats a POST"
     agent.answer(superseded, deploy_stdout="4")
     agent.answer(current, deploy_stdout="5")
     heat.wait(stack, "UPDATE_COMPLETE")

@@ -1,8 +1,10 @@
 """Whole stacks of the types that the simulated cloud lacks, on the credential that a stack really gets."""
 
 import pytest
+import requests
 
 from tests.resources.harness import unique
+from tests.support.waiting import until
 
 pytestmark = pytest.mark.real
 
@@ -57,6 +59,25 @@ def test_an_alarm_that_needs_a_trust_is_made_or_says_why_not(heat):
     stack = heat.create({"heat_template_version": "2018-08-31", "resources": {"alarm": alarm}}, expect=None)
     shown = heat.show(stack)
     assert shown["stack_status"] == "CREATE_COMPLETE" or "Give a plain URL" in shown["stack_status_reason"]
+
+
+def test_an_alarm_that_would_call_a_policy_with_a_trust_scales_its_group(heat):
+    def of(kind, **properties):
+        return {"type": kind, "properties": properties}
+
+    action = {"list_join": ["+", ["trust", {"get_attr": ["policy", "signal_url"]}]]}
+    change = {"adjustment_type": "exact_capacity", "scaling_adjustment": 2}
+    resources = {
+        "group": of("OS::Heat::AutoScalingGroup", min_size=1, max_size=2, resource={"type": "OS::Heat::None"}),
+        "policy": of("OS::Heat::ScalingPolicy", auto_scaling_group_id={"get_resource": "group"}, **change),
+        "alarm": of("OS::Aodh::EventAlarm", alarm_actions=[action]),
+    }
+    stack = heat.create({"heat_template_version": "2018-08-31", "resources": resources})
+    alarms = heat.cloud.session.get_endpoint(service_type="alarming").rstrip("/").removesuffix("/v2")
+    (url,) = heat.cloud.session.get(f"{alarms}/v2/alarms/{heat.ids(stack)['alarm']}").json()["alarm_actions"]
+    assert requests.post(url).ok
+    until(lambda: heat.resource(stack, "group")["attributes"]["current_size"] == 2)
+    heat.action(stack, "check")
 
 
 def test_an_admin_sets_up_a_tenant_and_takes_it_down(heat):

@@ -54,6 +54,24 @@ def test_cfn_tools_are_told_the_port_of_a_custom_domain():
     assert found["cfn-metadata-server"][1] == "https://heat.example:443"
 
 
+def test_only_a_server_that_asks_gets_the_agent(heat):
+    plain = server(user_data_format="SOFTWARE_CONFIG")
+    asks = plain | {"metadata": {"role": "web", "latent": {"agent": True}}}
+    raw = asks | {"properties": plain["properties"] | {"user_data_format": "RAW"}}
+    deploy = ("SoftwareDeployment", {"server": ref("asks"), "signal_transport": "ZAQAR_SIGNAL"})
+    environment = {"parameter_defaults": {"latent_controls": {"by_*": {"agent": True}}}}
+    template = hot(plain=plain, asks=asks, by_environment=plain, raw=raw)
+    template["resources"] |= hot(deploy=deploy)["resources"] if heat.server.simulated else {}
+    stack = heat.create(template, environment=environment)
+    usual = ["cloud-config", "boothook.sh", "part-handler.py", "cfn-init-data"]
+    assert list(parts(booted_with(heat, stack, "plain"))) == usual
+    for name in ("asks", "by_environment"):
+        assert list(parts(booted_with(heat, stack, name))) == [*usual, "00-latent-agent"]
+    said = "\n".join(each["resource_status_reason"] for each in heat.events(stack))
+    assert "agent is not installed, because it needs user_data_format: SOFTWARE_CONFIG" in said
+    assert ("agent does not speak to Zaqar" in said) == heat.server.simulated
+
+
 def test_software_config_flattens_its_parts_and_says_where_to_poll(heat):
     inner = [{"config": "#!/bin/sh\necho ünï", "filename": "run.sh", "subtype": "x-shellscript"}]
     outer = [

@@ -8,7 +8,7 @@ from chalicelib.api.guests import metadata, principal
 from chalicelib.api.guests.principal import Principal, denied
 from chalicelib.api.http import audit
 from chalicelib.api.http.request import ApiError, Request, Response, parse_json
-from chalicelib.signing import is_guest_token
+from chalicelib.signing import RUN, is_guest_token, run_of
 
 _OWN_ALONE = "A guest's credential reaches only its own resource's signals and metadata."
 
@@ -45,9 +45,7 @@ def _signed(request: Request, kind: str, arn: str) -> Response:
         # os-collect-config sends a HEAD before each GET, and only looks at its headers.
         return Response(_poll(guest) if request.method == "GET" else None)
     _require(request, "POST", "PUT")
-    if request.get("Run") not in ("", str(guest.version.latest.serial)):
-        return Response(text="null")  # A deployment's answer to an action that is over.
-    return _signal(request, guest)
+    return _signal(request, guest, request.get("Run"))
 
 
 def _with_token(request: Request) -> Response:
@@ -64,17 +62,20 @@ def _with_token(request: Request) -> Response:
         _require(request, "GET", "HEAD")
         return Response({"metadata": _poll(guest)})
     _require(request, "POST")
-    return _signal(request, guest)
+    return _signal(request, guest, run_of(request.token))
 
 
 def _poll(guest: Principal) -> object:
     return metadata.compose(guest.stack.project, guest.version, polled=True)
 
 
-def _signal(request: Request, guest: Principal) -> Response:
+def _signal(request: Request, guest: Principal, run: str) -> Response:
+    """A deployment's signal names a `run`: the serial of the action that it is for."""
     from chalicelib.driver import requests
     from chalicelib.resources.protocols import BadSignal, Signalled
 
+    if run not in ("", str(guest.version.latest.serial)):
+        return Response(text="null")
     # Whatever type it claims: cfn-signal sends none, and a bare `curl -d` calls its JSON a form.
     body = parse_json(request.text) if request.text.strip() else None
     resource_type = guest.version.resource_type
@@ -82,6 +83,8 @@ def _signal(request: Request, guest: Principal) -> Response:
         raise ApiError(400, f"Resource {guest.version.name} does not support signals.", "ResourceActionNotSupported")
     try:
         resource_type.check_signal(guest.context(), body)
+        if run and isinstance(body, dict | None):  # The next action may begin before the driver takes this in.
+            body = {**(body or {}), RUN: int(run)}
         audit.begin(request, project=guest.stack.project, stack=guest.stack.id, resource=guest.version.name)
         requests.signal(guest.grant.root, guest.grant.version, body)
     except BadSignal as error:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from chalicelib.api.admission import parse, vet
 from chalicelib.api.auth import delegation
-from chalicelib.api.heat import formats, lookup, mutations, quotas, stack_changes
+from chalicelib.api.heat import formats, lookup, mutations, quotas, reach, stack_changes
 from chalicelib.api.heat.formats import Resource
 from chalicelib.api.heat.mutations import Proposal
 from chalicelib.api.http import etag
@@ -122,7 +122,8 @@ def delete(request: Request) -> Response:
 
 def _remarks(request: Request, proposal: Proposal, report: Report) -> dict[str, list[str]]:
     given, short = proposal.given, quotas.warnings(request, proposal.desired.project, report)
-    warnings = (*given.slips, *given.environment.warnings, *report.warnings, *short)
+    unheard = reach.warnings(proposal.desired.revision.options.endpoint, report)
+    warnings = (*given.slips, *given.environment.warnings, *report.warnings, *short, *unheard)
     return {"warnings": list(dict.fromkeys(map(str, warnings))), "slips": list(dict.fromkeys(map(str, report.slips)))}
 
 

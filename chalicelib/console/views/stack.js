@@ -12,6 +12,7 @@ import { graphTab } from "./graph.js";
 import { outputsTab } from "./outputs.js";
 import { badge, empty, facts, hints, loading, pollProblem, whenLoaded } from "./parts.js";
 import { resourcePanel } from "./resource.js";
+import { runningCard } from "./running.js";
 import { timelineTab } from "./timeline.js";
 
 const VIEWS = { graph: graphTab, timeline: timelineTab, events: eventsTab, outputs: outputsTab, drift: driftTab };
@@ -33,6 +34,7 @@ export function stackPage({ source: tree, route, view, error, refresh }) {
       whenLoaded(shown, () => heading(context)),
     ),
     context.stack && causeCard(context),
+    runningCard(context),
     tabs(context),
     h(
       "div",

@@ -11,7 +11,7 @@ import copy
 import functools
 import math
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -27,7 +27,7 @@ from chalicelib.resources.context import Context, Host, Mode
 from chalicelib.resources.marks import Mark, Sight, below, cover, cover_each
 from chalicelib.resources.nesting import NestedType
 from chalicelib.resources.properties import same, with_defaults
-from chalicelib.resources.protocols import Composed, Linking, Local, Predictable, Referenced
+from chalicelib.resources.protocols import Composed, Expecting, HasGuest, Linking, Local, Predictable, Referenced
 from chalicelib.resources.schema import Props
 from chalicelib.signing import Grant
 from chalicelib.template.blueprint import ResourceDef, StackIdentity
@@ -244,7 +244,35 @@ def links(tree: Tree, version: Version) -> dict[str, Version]:
     if not isinstance(resource_type, Linking):
         return {}
     named = resource_type.links(with_defaults(resource_type.properties, version.props))
-    return {label: found for label, each in named.items() if (found := referred_to(tree, version, each))}
+    linked = {label: found for label, each in named.items() if (found := _linked(tree, version, each))}
+    if isinstance(resource_type, Expecting) and version.step and resource_type.is_overdue(version.step.state):
+        linked |= {f"server {each.id}": each for each in _servers_built_on(tree, linked.values())}
+    return linked
+
+
+def _linked(tree: Tree, near: Version, label: object) -> Version | None:
+    if not isinstance(label, tuple):
+        return referred_to(tree, near, label)
+    stack = tree.stacks.get(label[0])
+    return tree.current(stack, label[1]) if stack else None
+
+
+def _servers_built_on(tree: Tree, firsts: Iterable[Version]) -> list[Version]:
+    users: dict[str, list[Version]] = {}
+    for version in tree.versions.values():
+        for required in version.requires:
+            users.setdefault(required, []).append(version)
+    found: dict[str, Version] = {}
+    waiting = list(firsts)
+    while waiting:
+        for user in users.pop(waiting.pop().id, ()):
+            found |= {each.id: each for each in tree.within(user)}
+            waiting += [] if isinstance(user.resource_type, Expecting) else [user]
+    return [
+        each
+        for each in found.values()
+        if each.current and each.physical.id and isinstance(each.resource_type, HasGuest)
+    ]
 
 
 class _Scope:

@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 from urllib.parse import urlencode, urlsplit
 
 from chalicelib.cloud.errors import Unavailable
+from chalicelib.resources.aodh import trusted
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Result
 from chalicelib.resources.markers import Body, Marker
-from chalicelib.resources.protocols import Suspendable
+from chalicelib.resources.protocols import Linking, Suspendable
 from chalicelib.resources.rest import RestType, agrees
 from chalicelib.resources.schema import Property, Props, boolean, integer, list_of, map_of, number, string
 from chalicelib.template.problems import Path
@@ -87,7 +88,7 @@ class _InName(Marker):
         return bool(found["name"] == body["name"])
 
 
-class Alarm(RestType, Suspendable):
+class Alarm(RestType, Linking, Suspendable):
     service, api, path, id_field = "alarming", "alarming", "/alarms", "alarm_id"
     marker = _InName()
     alarm_type: ClassVar[str]
@@ -107,6 +108,13 @@ class Alarm(RestType, Suspendable):
                 if isinstance(action, str) and action and ":" not in action:
                     yield (name, index), "An action is a URL. For a scaling policy, use its alarm_url attribute."
 
+    def links(self, props: Props) -> Mapping[str, tuple[str, str]]:
+        return trusted.targets(props[name] for name in self.action_lists)
+
+    def needs_update(self, ctx: Context) -> bool:
+        """A policy that is replaced keeps its `signal_url`, but not its signed URL."""
+        return super().needs_update(ctx) or ctx.data.get("targets", {}) != trusted.versions(ctx)
+
     def create_body(self, ctx: Context) -> Body:
         return {"name": ctx.physical_name(), **self._document(self.native(ctx.props))}
 
@@ -115,13 +123,18 @@ class Alarm(RestType, Suspendable):
         return self.create_body(ctx) | {"name": found["name"], "state": found["state"]}
 
     def call(self, ctx: Context, method: str, path: str, body: Body | None = None) -> Body:
+        signed = trusted.signed_urls(ctx)
+        body = body and trusted.swapped(body, signed)
         try:
-            return super().call(ctx, method, path, body)
+            reply = super().call(ctx, method, path, body)
         except Unavailable as error:
             # Aodh passes Keystone's refusal on as a 500, which would be retried for minutes.
             if "trust+" in str(body) and "(HTTP 403)" in str(error):
                 raise Failed(f"{_NO_TRUST} {error}", "Forbidden") from None
             raise
+        if body and (signed or "targets" in ctx.data):
+            ctx.data["targets"] = trusted.versions(ctx)
+        return trusted.swapped(reply, {url: action for action, url in signed.items()})
 
     def listing(self, ctx: Context, query: Mapping[str, Any]) -> Iterable[Body]:
         listed: list[Body] = ctx.cloud.get(self.api, self.path, params=query)

@@ -25,6 +25,7 @@ from chalicelib.resources.nova.api import Json
 from chalicelib.resources.nova.base import BaseServer, after_subnets
 from chalicelib.resources.phases import advance, asked, pending
 from chalicelib.resources.protocols import (
+    CalledBack,
     Neighbour,
     Neighbours,
     Observable,
@@ -41,7 +42,7 @@ from chalicelib.template.unknown import UNKNOWN
 _POLICIES = {"flavor": "flavor_update_policy", "image": "image_update_policy", "user_data": "user_data_update_policy"}
 
 
-class Server(BaseServer, Observable, Ordered, SavedOnDelete, Snapshotting, Suspendable):
+class Server(BaseServer, CalledBack, Observable, Ordered, SavedOnDelete, Snapshotting, Suspendable):
     """A virtual machine."""
 
     name = "OS::Nova::Server"
@@ -57,6 +58,9 @@ class Server(BaseServer, Observable, Ordered, SavedOnDelete, Snapshotting, Suspe
         if "image" in ctx.changed and (not ctx.props["image"] or not ctx.old["image"]):
             names.append("image")  # A rebuild cannot move the root disk to or from a volume.
         return list(dict.fromkeys(names))
+
+    def is_called_back(self, props: Props) -> bool:
+        return server_side.polls_latent(props)
 
     def erases(self, ctx: Context) -> bool:
         rebuilds = "user_data" in ctx.changed and ctx.props["user_data_update_policy"] in ("REBUILD", UNKNOWN)

@@ -8,16 +8,18 @@ from typing import Any
 
 from chalicelib.resources.context import Context, Linked
 from chalicelib.resources.contract import Done, Failed, Pending, ResourceType, Result, Waiting
-from chalicelib.resources.protocols import BadSignal, Linking, Local
+from chalicelib.resources.protocols import BadSignal, Expecting, Local
 from chalicelib.resources.schema import Attribute, Props, integer, number, string
 from chalicelib.resources.signals import handles, places
+from chalicelib.resources.software import consoles
 
 _LONGEST = 43_200
 _MOST_SHOWN = 1000  # Made-up signals, with NO_SIGNAL.
+_MOST_LOGS = 2
 _CFN_HANDLES = (handles.CfnHandle.name, handles.UpdateHandle.name)
 
 
-class WaitCondition(ResourceType, Linking, Local):
+class WaitCondition(ResourceType, Expecting, Local):
     """Holds back whatever depends on it until guests have signalled its handle."""
 
     name = "OS::Heat::WaitCondition"
@@ -35,7 +37,10 @@ class WaitCondition(ResourceType, Linking, Local):
         return {"handle": _lower(props)["handle"]}
 
     def runs_locally(self, ctx: Context) -> bool:
-        return _mailbox(ctx) is None
+        return _mailbox(ctx) is None and not _servers(ctx)
+
+    def is_overdue(self, state: Mapping[str, Any]) -> bool:
+        return "overdue" in state
 
     def attribute(self, ctx: Context, name: str, path: Sequence[Any]) -> Any:
         if name not in self.attributes or ctx.id is None:
@@ -60,10 +65,18 @@ class WaitCondition(ResourceType, Linking, Local):
             return Done()
         progress = f"{len(received)} of {props['count']} signals arrived"
         until = ctx.step.started + props["timeout"]
-        if ctx.now >= until and not news:
+        last_look = min(until, ctx.step.deadline - consoles.MARGIN)
+        if ctx.now < last_look or news:
+            until = last_look
+        elif not self.is_overdue(ctx.state):
+            ctx.state["overdue"] = True
+            return Pending(0)
+        elif ctx.now >= until:
             reasons = ";".join(str(entry["reason"]) for entry in received.values())
             message = f"{progress} in {props['timeout']:g} seconds{f' - {reasons}' if reasons else ''}"
-            raise Failed(message, f"{self.errors}Timeout")
+            raise Failed(message + _console_logs(ctx), f"{self.errors}Timeout")
+        elif logs := _console_logs(ctx):  # The stack's time is about to be up.
+            raise Failed(f"Timed out: {progress}{logs}", "Timeout")
         if _mailbox(ctx):
             until = ctx.now if news else min(until, ctx.now + places.POLL)
         return Waiting(until, progress)
@@ -130,6 +143,17 @@ def _lower(mapping: Mapping[str, Any]) -> Props:
 
 def _mailbox(ctx: Context) -> places.Place | None:
     return ctx.links["handle"].data.get("mailbox") if "handle" in ctx.links else None
+
+
+def _servers(ctx: Context) -> list[Linked]:
+    return [each for label, each in ctx.links.items() if label != "handle"]
+
+
+def _console_logs(ctx: Context) -> str:
+    """By default cfn-signal gives its server's id as the signal's."""
+    received = _received(ctx)
+    silent = [each for each in _servers(ctx) if each.id not in received and each.name not in received]
+    return "".join(consoles.ending(ctx, str(each.id), f"{each.name} ({each.id})") for each in silent[:_MOST_LOGS])
 
 
 def _received(ctx: Context) -> dict[str, Any]:

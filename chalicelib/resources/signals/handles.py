@@ -9,7 +9,7 @@ from typing import Any
 
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Pending, ResourceType, Result
-from chalicelib.resources.protocols import Adoptable, BadSignal, Local, Mailbox, Reaction, Referenced
+from chalicelib.resources.protocols import Adoptable, BadSignal, CalledBack, Local, Mailbox, Reaction, Referenced
 from chalicelib.resources.schema import Attribute, Props, string
 from chalicelib.resources.signals import places, swift, urls, zaqar
 from chalicelib.template.values import size_of
@@ -33,7 +33,7 @@ def admit(received: Mapping[str, Any], body: Any) -> tuple[str, dict[str, Any]]:
     return str(entry.pop("id", number)), entry
 
 
-class BaseHandle(ResourceType, Adoptable, Local, Mailbox):
+class BaseHandle(ResourceType, Adoptable, CalledBack, Local, Mailbox):
     def transport(self, props: Props) -> str:
         raise NotImplementedError
 
@@ -51,6 +51,9 @@ class BaseHandle(ResourceType, Adoptable, Local, Mailbox):
             if isinstance(entry, dict) and {"status", "reason", "data"} <= {name.lower() for name in entry}
         }
         return {"metadata": received} if received else {}
+
+    def is_called_back(self, props: Props) -> bool:
+        return places.is_latents(self.transport(props))
 
     def runs_locally(self, ctx: Context) -> bool:
         return self.transport(ctx.props) not in (*places.SWIFT, *places.ZAQAR)

@@ -22,11 +22,20 @@ ZAQAR = ("ZAQAR_SIGNAL", "ZAQAR_MESSAGE")
 FRONT = ("HEAT_SIGNAL", "POLL_SERVER_HEAT")
 
 
-def choose(ctx: Context, transport: str, container: str | None = None) -> tuple[bool, Place | None]:
+def is_latents(transport: object) -> bool:
+    """Whether a guest that uses the transport calls this service. In a preview, it may be UNKNOWN."""
+    return transport in ("POLL_SERVER_CFN", "CFN_SIGNAL", "TOKEN_SIGNAL", *FRONT)
+
+
+def choose(
+    ctx: Context, transport: str, container: str | None = None, *, own_agent: bool = False
+) -> tuple[bool, Place | None]:
     """Whether the transport can be had, and its place if it has one. If not, an event says that a URL stands in."""
     place, lack = None, ""
     if transport in SWIFT and not (place := swift.locate(ctx, container)):
         lack = "this cloud has no Swift"
+    elif transport in ZAQAR and own_agent:
+        lack = "Latent's agent does not speak to Zaqar"
     elif transport in ZAQAR and not (place := zaqar.locate(ctx)):
         lack = "this cloud has no Zaqar" if settings().stack_domain else "no stack domain is set up for guests' users"
     elif transport in FRONT and not settings().keystone_front:
@@ -50,13 +59,13 @@ def _note_lack(ctx: Context, transport: str, lack: str) -> None:
     ctx.notes.append(f"{transport} is not available, because {lack}. The guest gets a signed URL instead.")
 
 
-def open_mailbox(ctx: Context, transport: str, *, history: bool = False) -> bool:
+def open_mailbox(ctx: Context, transport: str, *, history: bool = False, own_agent: bool = False) -> bool:
     """Set up where signals go. False means: store the context, and call again.
 
     Afterwards `ctx.data["transport"]` is the one really used, and `ctx.data["mailbox"]` its place, if it has one.
     """
     if "transport" not in ctx.data:
-        available, place = choose(ctx, transport)
+        available, place = choose(ctx, transport, own_agent=own_agent)
         ctx.data["transport"] = transport if available else "CFN_SIGNAL"
         if place:
             ctx.data["mailbox"] = place

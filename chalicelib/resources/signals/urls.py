@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from chalicelib.resources.context import Context
 from chalicelib.signing import Grant
+from chalicelib.template.scope import StackIdentity
 
 _ACCESS_KEY = re.compile(r"LTG([0-9a-f]{4})([0-9a-f]{32})([0-9a-f]{32})")
 
@@ -17,9 +18,13 @@ DEFAULT_REGION = "RegionOne"
 
 
 def signed_url(ctx: Context, kind: Literal["signal", "waitcondition", "metadata"]) -> str:
+    return signed_url_of(ctx.guest.endpoint, kind, ctx.stack, ctx.name, ctx.guest.token)
+
+
+def signed_url_of(endpoint: str, kind: str, stack: StackIdentity, name: str, token: str) -> str:
     """It needs no other credential. With one parameter there is no `&`, so a shell takes it unquoted."""
-    arn = f"{ctx.stack.arn}/resources/{quote(ctx.name, safe='')}"
-    return f"{ctx.guest.endpoint}/v1/{kind}/{quote(arn)}?Signature={ctx.guest.token}"
+    arn = f"{stack.arn}/resources/{quote(name, safe='')}"
+    return f"{endpoint}/v1/{kind}/{quote(arn)}?Signature={token}"
 
 
 def resource_signal_url(ctx: Context) -> str:

@@ -1,7 +1,7 @@
 """Deployments: offer a config to a server, and wait for its answer.
 
-`ctx.data` holds `row`, the deployment as the API shows it; `outputs`, those that the config declares; and `sticky`, the
-values of the inputs whose change replaces the deployment.
+`ctx.data` holds `row`, the deployment as the API shows it; `outputs`, those that the config declares; `sticky`, the
+values of the inputs whose change replaces the deployment; and `own_agent`, whether the server has Latent's.
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from chalicelib import heat_wording
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import (
     Done,
@@ -21,24 +20,30 @@ from chalicelib.resources.contract import (
     Pending,
     ResourceType,
     Result,
-    Waiting,
     no_such_attribute,
 )
 from chalicelib.resources.properties import same
-from chalicelib.resources.protocols import Abortable, Adoptable, BadSignal, Exportable, Reaction, Signalled, Suspendable
-from chalicelib.resources.schema import Attribute, list_of, map_of, string
+from chalicelib.resources.protocols import (
+    Abortable,
+    Adoptable,
+    BadSignal,
+    CalledBack,
+    Exportable,
+    Reaction,
+    Signalled,
+    Suspendable,
+)
+from chalicelib.resources.schema import Attribute, Props, list_of, map_of, string
 from chalicelib.resources.signals import places
-from chalicelib.resources.software import delivery, derived, rows, servers
+from chalicelib.resources.software import answers, delivery, derived, own_agent, rows, servers
 from chalicelib.resources.software.configs import ACTIONS
 from chalicelib.resources.words import Action
+from chalicelib.signing import RUN
 from chalicelib.template.paths import select
 from chalicelib.template.unknown import UNKNOWN
 
-_MARGIN = 3  # Seconds before the stack's time is up at which to find out why no answer came.
-_RECHECK = 30  # Seconds between looks at whether the server still exists, in a delete.
 
-
-class SoftwareDeployment(ResourceType, Abortable, Adoptable, Exportable, Signalled, Suspendable):
+class SoftwareDeployment(ResourceType, Abortable, Adoptable, CalledBack, Exportable, Signalled, Suspendable):
     """Has a server run a config. The config's outputs become attributes."""
 
     name = "OS::Heat::SoftwareDeployment"
@@ -62,6 +67,9 @@ class SoftwareDeployment(ResourceType, Abortable, Adoptable, Exportable, Signall
 
     def content(self, ctx: Context, source: Mapping[str, Any], inputs: list[dict[str, Any]]) -> Any:
         return source.get("config") or ""
+
+    def is_called_back(self, props: Props) -> bool:
+        return places.is_latents(props["signal_transport"])
 
     def replaces(self, ctx: Context) -> Iterable[str]:
         """What a preview can tell. A new config's inputs are compared in `update`."""
@@ -89,9 +97,13 @@ class SoftwareDeployment(ResourceType, Abortable, Adoptable, Exportable, Signall
 
     def on_signal(self, ctx: Context, body: Any) -> Reaction:
         """The first answer in each action counts, even one that comes before the config is on offer."""
-        if ctx.signals.get("serial") == ctx.step.serial:
+        if ctx.signals.get("serial") == ctx.step.serial or (body or {}).get(RUN, ctx.step.serial) != ctx.step.serial:
+            return Reaction()
+        if progress := own_agent.progress(body):
+            ctx.signals["progress"] = {"serial": ctx.step.serial, "report": progress}
             return Reaction()
         values, fault = derived.verdict(ctx.data.get("outputs", []), body)
+        ctx.signals.pop("progress", None)
         ctx.signals.update(serial=ctx.step.serial, body=body)
         if ctx.data.get("row", {}).get("status") != "IN_PROGRESS":
             return Reaction()
@@ -101,7 +113,7 @@ class SoftwareDeployment(ResourceType, Abortable, Adoptable, Exportable, Signall
 
     def aborted(self, ctx: Context) -> None:
         if ctx.data.get("row", {}).get("status") == "IN_PROGRESS":
-            _record(ctx, status="FAILED", status_reason="Deployment cancelled.")
+            answers.record(ctx, status="FAILED", status_reason="Deployment cancelled.")
 
     def export(self, ctx: Context) -> dict[str, str]:
         values = ctx.data.get("row", {}).get("output_values")
@@ -136,7 +148,7 @@ class SoftwareDeployment(ResourceType, Abortable, Adoptable, Exportable, Signall
             # A stack that this service abandoned has left its records, which this version now answers for.
             left = ctx.records.get(rows.DEPLOYMENT, str(ctx.id)) or {}
             known = {"config_id": left.get("config_id"), "output_values": values or left.get("output_values")}
-            _record(ctx, action="CREATE", status="COMPLETE", status_reason="Adopted", **known)
+            answers.record(ctx, action="CREATE", status="COMPLETE", status_reason="Adopted", **known)
         return Done()
 
     def delete(self, ctx: Context) -> Result:
@@ -162,7 +174,8 @@ class SoftwareDeployment(ResourceType, Abortable, Adoptable, Exportable, Signall
             ctx.id = ctx.id or ctx.guest.grant.version
             if source is None or action not in _actions(ctx, source) or (action == "DELETE" and servers.is_gone(ctx)):
                 return Done()
-            if not places.open_mailbox(ctx, ctx.props["signal_transport"]):
+            ctx.data["own_agent"] = servers.has_own_agent(ctx)
+            if not places.open_mailbox(ctx, ctx.props["signal_transport"], own_agent=ctx.data["own_agent"]):
                 return Pending(0)
             self._offer(ctx, source, action)
             # The copy in Swift or Zaqar is made from the stored records, so they are stored first.
@@ -175,7 +188,7 @@ class SoftwareDeployment(ResourceType, Abortable, Adoptable, Exportable, Signall
                 ctx.state["pushed"] = True
                 return Pending(delivery.AGAIN_AFTER)
             ctx.state["offered"] = True
-        return Done() if ctx.data["transport"] == "NO_SIGNAL" else _await(ctx, action)
+        return Done() if ctx.data["transport"] == "NO_SIGNAL" else answers.await_one(ctx, action)
 
     def _offer(self, ctx: Context, source: Mapping[str, Any], action: str) -> None:
         # A guest runs each id once. This one is new for each action, and the same when a step is repeated.
@@ -196,7 +209,7 @@ class SoftwareDeployment(ResourceType, Abortable, Adoptable, Exportable, Signall
         ctx.publish(rows.CONFIG, config_id, config)
         ctx.publish(rows.GUEST, _offer_key(ctx), {"deployment": ctx.id, "config": config})
         silent = ctx.data["transport"] == "NO_SIGNAL"
-        _record(
+        answers.record(
             ctx,
             config_id=config_id,
             action=action,
@@ -257,45 +270,5 @@ def _actions(ctx: Context, source: Mapping[str, Any]) -> list[str]:
         raise Failed("A config of the group component must have `configs`, each with its `actions`") from None
 
 
-def _await(ctx: Context, action: str) -> Result:
-    mailbox = ctx.data.get("mailbox")
-    answers = [ctx.signals["body"]] if ctx.signals.get("serial") == ctx.step.serial else []
-    if not answers and mailbox:
-        answers = places.collect_one(ctx, mailbox, ctx.data["row"]["config_id"])
-    if answers:
-        values, fault = derived.verdict(ctx.data.get("outputs", []), answers[0])
-        values = (ctx.data["row"]["output_values"] or {}) | values
-        status = "FAILED" if fault else "COMPLETE"
-        _record(ctx, output_values=values, status=status, status_reason=fault or "Outputs received")
-        if fault:
-            raise Failed(f"{heat_wording.DEPLOYMENT_FAILED}: {fault}")
-        return Done()
-    if action == "DELETE" and servers.is_gone(ctx):
-        return Done()
-    asleep = servers.asleep(ctx) if action == "DELETE" else None
-    if asleep and ctx.state.get("asleep") != asleep:
-        ctx.notes.append(
-            f"The server {ctx.props['server']} is {asleep}, so it cannot run this. Start it, or delete it, to go on"
-        )
-    ctx.state["asleep"], until = asleep, ctx.step.deadline - _MARGIN
-    if ctx.now >= until:
-        why = f"the server is {asleep}" if asleep else servers.why_silent(ctx, ctx.data["row"]["config_id"])
-        reason = f"Timed out: {why}"
-        _record(ctx, status="FAILED", status_reason=reason)
-        raise Failed(reason, "Timeout")
-    if mailbox or action == "DELETE":
-        until = min(until, ctx.now + (places.POLL if mailbox else _RECHECK))
-    return Waiting(until, f"the server {ctx.props['server']} {f'is {asleep}' if asleep else 'has not answered'}")
-
-
 def _offer_key(ctx: Context) -> str:
     return rows.guest_key(ctx.props["server"], "offer", str(ctx.id))
-
-
-def _record(ctx: Context, **changes: Any) -> None:
-    now = rows.timestamp(ctx.now)
-    fresh = {"id": ctx.id, "server_id": ctx.props["server"], "config_id": None, "output_values": None}
-    row = {**ctx.data["row"], "updated_time": now} if "row" in ctx.data else {**fresh, "creation_time": now}
-    ctx.data["row"] = row | {"input_values": ctx.props["input_values"] or {}} | changes
-    owner = [ctx.guest.grant.root, ctx.guest.grant.version]
-    ctx.publish(rows.DEPLOYMENT, str(ctx.id), ctx.data["row"] | {"owner": owner})

@@ -8,6 +8,8 @@ from typing import Any
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed
 from chalicelib.resources.signals import swift, urls, zaqar
+from chalicelib.resources.software import own_agent
+from chalicelib.signing import for_run
 
 STANDARD_OUTPUTS = ("deploy_stdout", "deploy_stderr", "deploy_status_code")
 
@@ -27,6 +29,7 @@ def inputs(ctx: Context, source: Mapping[str, Any], action: str, config_id: str)
         "resource_name": ctx.name,
         "signal_transport": ctx.data["transport"],
         **_way_back(ctx, config_id),
+        "progress_id": _progress_url(ctx, config_id),
     }
     given = {f"deploy_{name}": value for name, value in about.items() if value is not None}
     return own_inputs(ctx, source) + _undeclared(given)
@@ -53,22 +56,42 @@ def verdict(declared: list[dict[str, Any]], body: Any) -> tuple[dict[str, Any], 
     faults = [f"{each['name']} : {str(body[each['name']])[:2000]}" for each in sent if each.get("error_output")]
     if (code := body.get("deploy_status_code")) and str(code) != "0":
         faults.insert(0, f"deploy_status_code : Deployment exited with non-zero status code: {str(code)[:100]}")
+    if why := body.get(own_agent.FAULT):
+        faults.append(str(why)[:500])
     return values, ", ".join(faults)
 
 
+def progress_object(config_id: str) -> str:
+    """It is apart from the answer's, which a report that was held up would overwrite."""
+    return f"{config_id}.progress"
+
+
+def _progress_url(ctx: Context, config_id: str) -> str | None:
+    if not ctx.data.get("own_agent") or ctx.data["transport"] == "NO_SIGNAL":
+        return None
+    if ctx.data["transport"] == "TEMP_URL_SIGNAL":
+        return swift.temporary_url(ctx.data["mailbox"], progress_object(config_id), "PUT")
+    return _signed_url(ctx)
+
+
+def _signed_url(ctx: Context) -> str:
+    return f"{urls.signed_url(ctx, 'signal')}&Run={ctx.step.serial}"
+
+
 def _way_back(ctx: Context, config_id: str) -> dict[str, Any]:
-    """The URL, the object or the queue is this action's alone, so that a late answer to an earlier one is not taken."""
+    """The URL, password, object or queue is this action's alone, so that a late answer to another is not taken."""
     transport = ctx.data["transport"]
     if transport == "CFN_SIGNAL":
         # The notifier repeats a PUT that is answered with a 5xx, but never a POST.
-        return {"signal_id": f"{urls.signed_url(ctx, 'signal')}&Run={ctx.step.serial}", "signal_verb": "PUT"}
+        return {"signal_id": _signed_url(ctx), "signal_verb": "PUT"}
     if transport == "TEMP_URL_SIGNAL":
         return {"signal_id": swift.temporary_url(ctx.data["mailbox"], config_id, "PUT"), "signal_verb": "PUT"}
     if transport == "NO_SIGNAL":
         return {}
-    login = (
-        urls.login(ctx) if transport == "HEAT_SIGNAL" else zaqar.login(ctx.data["mailbox"]) | {"queue_id": config_id}
-    )
+    if transport == "HEAT_SIGNAL":
+        login = urls.login(ctx) | {"password": for_run(ctx.guest.token, ctx.step.serial)}
+    else:
+        login = zaqar.login(ctx.data["mailbox"]) | {"queue_id": config_id}
     return {name: value for name, value in login.items() if name != "domain_id"}
 
 

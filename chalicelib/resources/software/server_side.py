@@ -1,7 +1,7 @@
 """The part of a server that faces its guest: user data, and the way by which deployments reach it.
 
 `ctx.data["agent"]` exists for a server that takes deployments. It holds `collect`, the settings of os-collect-config,
-and `outlets`, the places in Swift or Zaqar to which its metadata is copied.
+`outlets`, the places in Swift or Zaqar to which its metadata is copied, and `own` if it booted with Latent's agent.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed, Retry
 from chalicelib.resources.schema import Attribute, Props, map_of, string
 from chalicelib.resources.signals import places, swift, urls, zaqar
-from chalicelib.resources.software import delivery, rows
+from chalicelib.resources.software import delivery, own_agent, rows
 from chalicelib.resources.software import user_data as formats
 
 SWIFT_OBJECT = "Swift object"
@@ -58,10 +58,16 @@ def claims(props: Props) -> list[Claim]:
     return named(SWIFT_OBJECT, where.get("container"), where.get("object"), part="deployment_swift_data")
 
 
+def polls_latent(props: Props) -> bool:
+    return props["user_data_format"] == "SOFTWARE_CONFIG" and places.is_latents(props["software_config_transport"])
+
+
 def provision(ctx: Context) -> bool:
     """Set up the transport. False means: store the context, and call again."""
     if not _takes_deployments(ctx):
         return True
+    if ctx.id is None and _gets_own_agent(ctx):
+        ctx.data.setdefault("agent", {"collect": {}, "outlets": []})["own"] = True
     if _choose(ctx):
         return False
     if _open(ctx):
@@ -80,6 +86,8 @@ def user_data(ctx: Context, text: str | None, format: str) -> str | None:
 def compose(ctx: Context, text: str | None, format: str) -> str | None:
     """User data of any size."""
     text, user = text or "", ctx.props["admin_user"]
+    if format != "SOFTWARE_CONFIG" and own_agent.is_wanted(ctx):
+        ctx.notes.append("Latent's agent is not installed, because it needs user_data_format: SOFTWARE_CONFIG.")
     if format == "HEAT_CFNTOOLS":
         return formats.for_cfn_tools(text, ctx.declared.metadata, ctx.guest.endpoint, user)
     text = rows.text_or_config(ctx.records, text) or ""
@@ -89,9 +97,14 @@ def compose(ctx: Context, text: str | None, format: str) -> str | None:
         ctx.notes.append("admin_user has no effect, because this user data reaches the server as it is.")
     if format == "RAW":
         return text or None
-    return formats.for_software_config(
-        text, rows.document(ctx.declared.metadata, ctx.data["agent"]["collect"], []), user
-    )
+    agent = ctx.data["agent"]
+    # A rebuild may bring the agent to a server whose transport was chosen without it.
+    unfit = "Ignition" if formats.is_ignition(text) else "Zaqar" if agent["using"] in places.ZAQAR else ""
+    agent["own"] = _gets_own_agent(ctx) and not unfit
+    if unfit and _gets_own_agent(ctx):
+        ctx.notes.append(f"Latent's agent is not installed, because it does not work with {unfit}.")
+    document = rows.document(ctx.declared.metadata, agent["collect"], [])
+    return formats.for_software_config(text, document, user, agent=agent["own"])
 
 
 def announce(ctx: Context) -> dict[str, Any]:
@@ -131,6 +144,10 @@ def _takes_deployments(ctx: Context) -> bool:
     return "software_config_transport" in ctx.props and ctx.props["user_data_format"] in (None, "SOFTWARE_CONFIG")
 
 
+def _gets_own_agent(ctx: Context) -> bool:
+    return ctx.props["user_data_format"] == "SOFTWARE_CONFIG" and own_agent.is_wanted(ctx)
+
+
 def _choose(ctx: Context) -> bool:
     """Note a new or changed transport. Whether it needs something made in the cloud.
 
@@ -141,7 +158,7 @@ def _choose(ctx: Context) -> bool:
     agent = ctx.data.setdefault("agent", {"collect": {}, "outlets": []})
     if agent.get("chosen") == [transport, where]:
         return False
-    available, place = places.choose(ctx, transport, where.get("container"))
+    available, place = places.choose(ctx, transport, where.get("container"), own_agent=agent.get("own", False))
     agent.update(chosen=[transport, where], using=transport if available else "URL", ready=False)
     if place:
         if place["service"] == "swift":
@@ -203,4 +220,5 @@ def _agent_record(ctx: Context) -> dict[str, Any]:
         "collect": agent["collect"] if outlets else {},
         "polls_latent": agent["using"] not in (*places.SWIFT, *places.ZAQAR),
         "in_nova": bool(ctx.props["user_data_format"]),
+        "own": agent.get("own", False),
     }

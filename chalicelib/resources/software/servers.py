@@ -9,7 +9,7 @@ from chalicelib.cloud.client import segment
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed
 from chalicelib.resources.nova import api
-from chalicelib.resources.software import delivery, rows
+from chalicelib.resources.software import consoles, delivery, own_agent, rows
 from chalicelib.resources.words import Action
 
 _ASLEEP = {
@@ -49,13 +49,37 @@ def why_silent(ctx: Context, config_id: str) -> str:
     if not server.agent["polls_latent"]:
         return "no answer came. Whether the server fetched its configuration from Swift or Zaqar cannot be seen"
     if server.asked is None:
-        return (
-            "the server never asked for its configuration. Check that its image runs os-collect-config, and that it "
-            f"can reach {ctx.guest.endpoint}"
-        )
+        return f"the server never asked for its configuration. {_remedy(ctx, server.agent)}"
     if config_id not in server.asked:
         return "the server stopped asking for its configuration before this one was ready. An earlier one may hang"
     return "the server fetched this configuration but never answered. It may hang, or lack the hook for its group"
+
+
+def early_warning(ctx: Context) -> str | None:
+    """What to say of a server from which nothing has been heard for a few minutes. None if it does poll."""
+    server = rows.server(ctx.records, ctx.props["server"])
+    if server.agent is None or (server.agent["polls_latent"] and server.asked is not None):
+        return None
+    what = "asked for its configuration" if server.agent["polls_latent"] else "answered through Swift or Zaqar"
+    return f"The server has not yet {what}. {_remedy(ctx, server.agent)}"
+
+
+def _remedy(ctx: Context, agent: dict[str, Any]) -> str:
+    reach = f"can reach {ctx.guest.endpoint if agent['polls_latent'] else 'that service'}"
+    if agent.get("own"):
+        return f"Check that its image has cloud-init and systemd, that its user data has finished, and that it {reach}"
+    return f"Check that it runs os-collect-config, and {reach}" + (f". {own_agent.REMEDY}" if agent["in_nova"] else "")
+
+
+def console_log(ctx: Context) -> str:
+    server = ctx.props["server"]
+    return (
+        consoles.ending(ctx, server, server) if rows.is_id(server) and (_agent(ctx) or {}).get("in_nova", True) else ""
+    )
+
+
+def has_own_agent(ctx: Context) -> bool:
+    return bool((_agent(ctx) or {}).get("own"))
 
 
 def has_outlets(ctx: Context) -> bool:

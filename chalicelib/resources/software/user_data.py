@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 import yaml
 
 from chalicelib.resources.contract import Failed
-from chalicelib.resources.software import mime
+from chalicelib.resources.software import mime, own_agent
 from chalicelib.resources.software.mime import Part
 
 NOVA_LIMIT = 65_535  # Bytes, after base64.
@@ -45,13 +45,13 @@ def for_cfn_tools(
     )
 
 
-def for_software_config(text: str, metadata: Mapping[str, Any], user: str | None = None) -> str:
+def for_software_config(text: str, metadata: Mapping[str, Any], user: str | None = None, *, agent: bool = False) -> str:
     if ignition := _ignition(text):
         return _with_files(ignition, json.dumps(metadata))
     own = mime.split(text)
     if own is None:
         own = [Part(text)] if text else []
-    return mime.join([*_opening(user), *own, *_metadata(metadata)])
+    return mime.join([*_opening(user), *own, *_metadata(metadata), *([own_agent.installer()] if agent else [])])
 
 
 def is_ignition(text: str) -> bool:

@@ -101,6 +101,22 @@ def test_a_repair_puts_drift_right_and_leaves_a_firing_alarm_firing(stand_in):
     assert stand_in.login.alarms[alarm.id] == made | {"state": "alarm"}
 
 
+def test_a_trusted_call_to_a_policy_becomes_its_signed_url(stand_in):
+    change = {"auto_scaling_group_id": "g", "adjustment_type": "exact_capacity", "scaling_adjustment": 1}
+    policy = stand_in.resource("OS::Heat::ScalingPolicy", change)
+    policy.stored["id"] = "policy"
+    stand_in.linked = lambda wanted: Bench.linked(stand_in, "policy") if wanted[0] == policy.stack.id else None
+    action = f"trust+{policy.attribute('signal_url')}"
+    alarm = stand_in.resource("OS::Aodh::Alarm", METER | {"alarm_actions": [action, HOOK]})
+    alarm.stack = policy.stack
+    alarm.create()
+    assert stand_in.login.alarms[alarm.id]["alarm_actions"] == [policy.attribute("alarm_url"), HOOK]
+    assert alarm.attribute("show", "alarm_actions") == [action, HOOK]
+    assert alarm.repair() == set()
+    policy.version = str(uuid.uuid4())
+    assert alarm.kind.needs_update(alarm.context(links={action: stand_in.linked((policy.stack.id, ""))}))
+
+
 def test_an_action_that_is_no_url_is_refused():
     kind = registry.get("OS::Aodh::EventAlarm")
     props, _ = normalise(kind.properties, {"alarm_actions": [HOOK, "scale_up"]})

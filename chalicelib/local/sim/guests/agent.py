@@ -36,8 +36,15 @@ def deployments(request: Row, body: bytes) -> list[Row]:
     return list((document["metadata"] if "login" in request else document).get("deployments", []))
 
 
-def answer(config: Row) -> Row | None:
+def signals(config: Row) -> list[Row]:
+    """Latent's own agent, which is given a URL for it, reports that it has started before it answers."""
     inputs = {each["name"]: each.get("value") for each in config.get("inputs") or []}
+    url = inputs.get("deploy_progress_id")
+    started = {"method": "PUT", "url": url, "headers": _JSON, "body": json.dumps({"latent_progress": 0})}
+    return list(filter(None, [started if isinstance(url, str) else None, _answer(config, inputs)]))
+
+
+def _answer(config: Row, inputs: Row) -> Row | None:
     outputs = {each["name"]: "" for each in config.get("outputs") or [] if not each.get("error_output")}
     body = json.dumps(outputs | {"deploy_stdout": "", "deploy_stderr": "", "deploy_status_code": 0})
     request = {"method": "PUT" if inputs.get("deploy_signal_verb") == "PUT" else "POST", "headers": _JSON, "body": body}

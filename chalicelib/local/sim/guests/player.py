@@ -92,7 +92,7 @@ def _poll(guest: Row, send: Send) -> tuple[Row, float]:
         status, body = agent.perform(guest["poll"], send)
         configs = agent.deployments(guest["poll"], body) if status == 200 else []
         fresh = [config for config in configs if config["id"] not in guest["answered"]]
-        signals = [signal for config in fresh if (signal := agent.answer(config))]
+        signals = [signal for config in fresh for signal in agent.signals(config)]
     except Dropped as reason:
         log.info("Server %s: its metadata is not polled. %s", guest["id"], reason)
         return {"poll": None}, 0

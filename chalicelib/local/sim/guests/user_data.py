@@ -13,21 +13,32 @@ from chalicelib.local.sim.guests.shell import commands
 from chalicelib.local.sim.store import Row
 
 CURL_DATA = ("-d", "--data", "--data-binary", "--data-raw")
+_LATENTS_OWN = ("cfn-init-data", "loguserdata.py", "00-latent-agent")
 CFN_OPTIONS = {"-s": "--success", "-r": "--reason", "-d": "--data", "-i": "--id", "-e": "--exit-code"}
 
 
 def read(user_data: bytes, server_id: str) -> tuple[list[Row], Row | None]:
-    signals, poll = [], None
+    signals = []
+    for program, *args in _commands(user_data):
+        signal = _curl(args) if program == "curl" else _cfn(args, server_id) if program == "cfn-signal" else None
+        if signal:
+            signals.append(signal)
+    polls = [poll_request(text) for name, text in _parts(user_data) if name == "cfn-init-data"]
+    return signals, polls[-1] if polls else None
+
+
+def console_log(user_data: bytes) -> list[str]:
+    """The lines that its `echo` commands would print."""
+    return [
+        line for program, *args in _commands(user_data) if program == "echo" for line in " ".join(args).splitlines()
+    ]
+
+
+def _commands(user_data: bytes) -> Iterator[list[str]]:
     for name, text in _parts(user_data):
-        if name == "cfn-init-data":
-            poll = poll_request(text)
-            continue
-        for program, *args in commands(_run_commands(text) if text.startswith("#cloud-config") else text):
-            program = program.rpartition("/")[2]
-            signal = _curl(args) if program == "curl" else _cfn(args, server_id) if program == "cfn-signal" else None
-            if signal:
-                signals.append(signal)
-    return signals, poll
+        if name not in _LATENTS_OWN:
+            for program, *args in commands(_run_commands(text) if text.startswith("#cloud-config") else text):
+                yield [program.rpartition("/")[2], *args]
 
 
 def _parts(user_data: bytes) -> Iterator[tuple[str | None, str]]:

@@ -1,11 +1,13 @@
 """Server actions: power, resize, rebuild, snapshots and security groups."""
 
+import base64
 import json
 from collections.abc import Callable
 from typing import Any
 
 from chalicelib.local.sim.glance import add_image
 from chalicelib.local.sim.guests.player import start_guest
+from chalicelib.local.sim.guests.user_data import console_log
 from chalicelib.local.sim.nova.boot import checked_image, checked_key, checked_user_data, security_group
 from chalicelib.local.sim.nova.common import begin, checked_metadata, checked_name, find_server, require, routes
 from chalicelib.local.sim.nova.disks import snapshot_volumes
@@ -118,6 +120,12 @@ def finish_image(world: World, key: str) -> None:
         world.db.change("images", key, status="active")
 
 
+def _console_output(world: World, request: Request, server: Row, given: Any) -> Reply:
+    lines = console_log(base64.b64decode(server["user_data"] or ""))
+    length = check(given, {"length": int}, "os-getConsoleOutput").get("length", len(lines))
+    return Reply(200, {"output": "\n".join(lines[max(len(lines) - length, 0) :])})
+
+
 def _add_group(world: World, request: Request, server: Row, given: Any) -> Reply:
     group = security_group(world, request.caller, given, 404)
     for port in ports_of(world, server):
@@ -142,6 +150,7 @@ ACTIONS: dict[str, Callable[[World, Request, Row, Any], Reply]] = {
     "revertResize": _revert_resize,
     "rebuild": _rebuild,
     "createImage": _create_image,
+    "os-getConsoleOutput": _console_output,
     "addSecurityGroup": _add_group,
     "removeSecurityGroup": _remove_group,
 }
