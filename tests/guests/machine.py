@@ -14,9 +14,10 @@ from tests.support.waiting import until
 
 PATIENCE = 900
 LATENT = "10.0.2.100:8004"  # Where a guest finds the service.
+# Without address randomisation, QEMU translates a program once and not each time that it is run.
 _KERNEL = (
-    "root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet mitigations=off cryptomgr.notests "
-    "systemd.debug_shell=ttyS1 systemd.default_timeout_start_sec=600"
+    "root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet mitigations=off cryptomgr.notests norandmaps nokaslr "
+    "init_on_alloc=0 nowatchdog tsc=reliable systemd.debug_shell=ttyS1 systemd.default_timeout_start_sec=600"
 )
 
 

@@ -17,7 +17,7 @@ def create(heat):
 
     def start(name, **registry):
         template = (Path(CORPUS) / "hot/software-config/example-templates" / name).read_text()
-        environment = {"parameter_defaults": {"latent": {"agent": True}}, "resource_registry": registry}
+        environment = {"parameter_defaults": {"latent_controls": {"*": {"agent": True}}}, "resource_registry": registry}
         parameters = {"image": "cirros", "flavor": "m1.tiny", "key_name": "key"}
         return heat.create(template, parameters=parameters, environment=environment, wait=False)
 

@@ -71,6 +71,12 @@ def test_only_a_server_that_asks_gets_the_agent(heat):
     assert "agent is not installed, because it needs user_data_format: SOFTWARE_CONFIG" in said
     assert ("agent does not speak to Zaqar" in said) == heat.server.simulated
 
+    before = heat.ids(stack)
+    heat.update(stack, template | {"resources": template["resources"] | {"plain": asks}}, environment=environment)
+    assert heat.ids(stack) == before
+    (late,) = [each for each in heat.events(stack) if "until it is replaced" in each["resource_status_reason"]]
+    assert late["resource_name"] == "plain"
+
 
 def test_software_config_flattens_its_parts_and_says_where_to_poll(heat):
     inner = [{"config": "#!/bin/sh\necho ünï", "filename": "run.sh", "subtype": "x-shellscript"}]

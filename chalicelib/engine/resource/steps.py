@@ -13,7 +13,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from chalicelib.engine import gate, polling
-from chalicelib.engine.evaluate import echoes
+from chalicelib.engine.evaluate import console_logs, echoes
 from chalicelib.engine.evaluate.reader import is_live, is_local, links
 from chalicelib.engine.resource import beliefs, breakpoints, retries
 from chalicelib.engine.round import Round
@@ -246,7 +246,8 @@ def blame(rnd: Round, version: Version, action: Action, failure: Failure) -> Non
     """Fail the resource, and with it the operation whose turn it was taking."""
     stack, latest = rnd.tree.stacks[version.stack], version.latest
     path = ".".join(filter(None, ("resources", version.name, failure.path)))
-    latest.failure = Failure(echoes.reason(failure.message, echoes.given_to(version)), failure.error, path)
+    message = console_logs.masked(rnd.tree, failure.message)
+    latest.failure = Failure(echoes.reason(message, echoes.given_to(version)), failure.error, path)
     set_status(rnd, version, action, Status.FAILED, str(latest.failure))
     operation = stack.operation
     # Clean-up goes on past a failure, and gathers its own.

@@ -113,7 +113,7 @@ class Alarm(RestType, Linking, Suspendable):
 
     def needs_update(self, ctx: Context) -> bool:
         """A policy that is replaced keeps its `signal_url`, but not its signed URL."""
-        return super().needs_update(ctx) or ctx.data.get("targets", {}) != trusted.versions(ctx)
+        return super().needs_update(ctx) or ctx.data.get("signed", {}) != trusted.signed_urls(ctx)
 
     def create_body(self, ctx: Context) -> Body:
         return {"name": ctx.physical_name(), **self._document(self.native(ctx.props))}
@@ -123,7 +123,7 @@ class Alarm(RestType, Linking, Suspendable):
         return self.create_body(ctx) | {"name": found["name"], "state": found["state"]}
 
     def call(self, ctx: Context, method: str, path: str, body: Body | None = None) -> Body:
-        signed = trusted.signed_urls(ctx)
+        signed = trusted.signed_urls(ctx) if body else ctx.data.get("signed") or trusted.signed_urls(ctx)
         body = body and trusted.swapped(body, signed)
         try:
             reply = super().call(ctx, method, path, body)
@@ -132,8 +132,8 @@ class Alarm(RestType, Linking, Suspendable):
             if "trust+" in str(body) and "(HTTP 403)" in str(error):
                 raise Failed(f"{_NO_TRUST} {error}", "Forbidden") from None
             raise
-        if body and (signed or "targets" in ctx.data):
-            ctx.data["targets"] = trusted.versions(ctx)
+        if signed != ctx.data.get("signed", {}):
+            ctx.data["signed"] = signed
         return trusted.swapped(reply, {url: action for action, url in signed.items()})
 
     def listing(self, ctx: Context, query: Mapping[str, Any]) -> Iterable[Body]:

@@ -26,10 +26,6 @@ def targets(lists: Iterable[Any]) -> dict[str, tuple[str, str]]:
     return {each: (found[2], unquote(found[3])) for each in actions if (found := _ACTION.fullmatch(each))}
 
 
-def versions(ctx: Context) -> dict[str, str]:
-    return {action: each.version for action, each in ctx.links.items()}
-
-
 def signed_urls(ctx: Context) -> dict[str, str]:
     """By action, for those whose resource is under the alarm's own root."""
     signed = {}

@@ -8,6 +8,7 @@ from typing import Any
 
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Pending, Result
+from chalicelib.resources.metadata import RunsAgent
 from chalicelib.resources.nova import (
     api,
     boot,
@@ -42,7 +43,7 @@ from chalicelib.template.unknown import UNKNOWN
 _POLICIES = {"flavor": "flavor_update_policy", "image": "image_update_policy", "user_data": "user_data_update_policy"}
 
 
-class Server(BaseServer, CalledBack, Observable, Ordered, SavedOnDelete, Snapshotting, Suspendable):
+class Server(BaseServer, CalledBack, Observable, Ordered, RunsAgent, SavedOnDelete, Snapshotting, Suspendable):
     """A virtual machine."""
 
     name = "OS::Nova::Server"
@@ -58,6 +59,9 @@ class Server(BaseServer, CalledBack, Observable, Ordered, SavedOnDelete, Snapsho
         if "image" in ctx.changed and (not ctx.props["image"] or not ctx.old["image"]):
             names.append("image")  # A rebuild cannot move the root disk to or from a volume.
         return list(dict.fromkeys(names))
+
+    def needs_update(self, ctx: Context) -> bool:
+        return super().needs_update(ctx) or server_side.agent_has_changed(ctx)
 
     def is_called_back(self, props: Props) -> bool:
         return server_side.polls_latent(props)

@@ -8,19 +8,16 @@ import gzip
 from importlib import resources
 from typing import Any
 
-from chalicelib.resources.context import Context
 from chalicelib.resources.software.mime import Part
 
 # cloud-init runs scripts in the order of their names, and one of the user's may reboot the server.
 INSTALLER = "00-latent-agent"
-REMEDY = "An image that has only cloud-init needs Latent's agent: give the server metadata: {latent: {agent: true}}"
+REMEDY = (
+    "An image that has only cloud-init needs Latent's agent: boot the server with metadata: {latent: {agent: true}}"
+)
 PROGRESS = "latent_progress"  # In a report, the bytes printed so far. An answer has no such key.
 FAULT = "latent_fault"  # In an answer, why the agent could not run the config to its end.
 _KEPT = 4000  # Characters of each stream in a report.
-
-
-def is_wanted(ctx: Context) -> bool:
-    return bool(ctx.declared.metadata.get("latent", {}).get("agent"))
 
 
 @functools.cache

@@ -1,7 +1,8 @@
 """The part of a server that faces its guest: user data, and the way by which deployments reach it.
 
 `ctx.data["agent"]` exists for a server that takes deployments. It holds `collect`, the settings of os-collect-config,
-`outlets`, the places in Swift or Zaqar to which its metadata is copied, and `own` if it booted with Latent's agent.
+`outlets`, the places in Swift or Zaqar to which its metadata is copied, `own` if it booted with Latent's agent, and
+`wanted` if its controls ask for that.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed, Retry
 from chalicelib.resources.schema import Attribute, Props, map_of, string
 from chalicelib.resources.signals import places, swift, urls, zaqar
-from chalicelib.resources.software import delivery, own_agent, rows
+from chalicelib.resources.software import delivery, rows
 from chalicelib.resources.software import user_data as formats
 
 SWIFT_OBJECT = "Swift object"
@@ -67,7 +68,7 @@ def provision(ctx: Context) -> bool:
     if not _takes_deployments(ctx):
         return True
     if ctx.id is None and _gets_own_agent(ctx):
-        ctx.data.setdefault("agent", {"collect": {}, "outlets": []})["own"] = True
+        ctx.data.setdefault("agent", {"collect": {}, "outlets": []}).update(wanted=True, own=True)
     if _choose(ctx):
         return False
     if _open(ctx):
@@ -86,7 +87,7 @@ def user_data(ctx: Context, text: str | None, format: str) -> str | None:
 def compose(ctx: Context, text: str | None, format: str) -> str | None:
     """User data of any size."""
     text, user = text or "", ctx.props["admin_user"]
-    if format != "SOFTWARE_CONFIG" and own_agent.is_wanted(ctx):
+    if format != "SOFTWARE_CONFIG" and ctx.declared.controls.agent:
         ctx.notes.append("Latent's agent is not installed, because it needs user_data_format: SOFTWARE_CONFIG.")
     if format == "HEAT_CFNTOOLS":
         return formats.for_cfn_tools(text, ctx.declared.metadata, ctx.guest.endpoint, user)
@@ -100,8 +101,8 @@ def compose(ctx: Context, text: str | None, format: str) -> str | None:
     agent = ctx.data["agent"]
     # A rebuild may bring the agent to a server whose transport was chosen without it.
     unfit = "Ignition" if formats.is_ignition(text) else "Zaqar" if agent["using"] in places.ZAQAR else ""
-    agent["own"] = _gets_own_agent(ctx) and not unfit
-    if unfit and _gets_own_agent(ctx):
+    agent.update(wanted=_gets_own_agent(ctx), own=_gets_own_agent(ctx) and not unfit)
+    if unfit and agent["wanted"]:
         ctx.notes.append(f"Latent's agent is not installed, because it does not work with {unfit}.")
     document = rows.document(ctx.declared.metadata, agent["collect"], [])
     return formats.for_software_config(text, document, user, agent=agent["own"])
@@ -112,6 +113,13 @@ def announce(ctx: Context) -> dict[str, Any]:
     if not _takes_deployments(ctx):
         return {"os_collect_config": ctx.declared.metadata.get("os-collect-config", {})}
     assert ctx.id
+    if agent_has_changed(ctx):
+        ctx.data["agent"]["wanted"] = wanted = _gets_own_agent(ctx)
+        if wanted != ctx.data["agent"].get("own", False):
+            ctx.notes.append(
+                f"Latent's agent comes with the user data, so this server {'lacks' if wanted else 'keeps'} it "
+                "until it is replaced. For that, mark it unhealthy and update the stack."
+            )
     _choose(ctx)
     _open(ctx)
     record = _agent_record(ctx)
@@ -125,6 +133,11 @@ def announce(ctx: Context) -> dict[str, Any]:
     return {
         "os_collect_config": rows.document(ctx.declared.metadata, ctx.data["agent"]["collect"], [])["os-collect-config"]
     }
+
+
+def agent_has_changed(ctx: Context) -> bool:
+    """Whether the control differs from what it was. That replaces no server, since a pattern may name hundreds."""
+    return "agent" in ctx.data and _gets_own_agent(ctx) != ctx.data["agent"].get("wanted", False)
 
 
 def retire(ctx: Context) -> None:
@@ -145,7 +158,7 @@ def _takes_deployments(ctx: Context) -> bool:
 
 
 def _gets_own_agent(ctx: Context) -> bool:
-    return ctx.props["user_data_format"] == "SOFTWARE_CONFIG" and own_agent.is_wanted(ctx)
+    return ctx.props["user_data_format"] == "SOFTWARE_CONFIG" and ctx.declared.controls.agent
 
 
 def _choose(ctx: Context) -> bool:

@@ -8,7 +8,7 @@ for name in stock bare agents; do
     mkdir -p $root/etc/cloud/cloud.cfg.d $root/etc/systemd/network
     # No metadata address is contacted: cloud-init reads only the config drive, and the guest has no default route.
     printf '%s\n' 'datasource_list: [ConfigDrive]' 'network: {config: disabled}' 'ssh_genkeytypes: [ed25519]' \
-        'locale: false' 'growpart: {mode: "off"}' 'resize_rootfs: false' >$root/etc/cloud/cloud.cfg.d/90-test.cfg
+        'locale: C.UTF-8' 'growpart: {mode: "off"}' 'resize_rootfs: false' >$root/etc/cloud/cloud.cfg.d/90-test.cfg
     printf '%s\n' '[Match]' 'Name=e*' '[Network]' 'Address=10.0.2.15/24' 'LinkLocalAddressing=no' 'IPv6AcceptRA=no' \
         >$root/etc/systemd/network/test.network
     echo guest >$root/etc/hostname
@@ -16,8 +16,13 @@ for name in stock bare agents; do
     : >$root/etc/resolv.conf
     systemctl --quiet --root $root enable systemd-networkd
     # These only make an emulated boot slower.
-    systemctl --quiet --root $root mask apt-daily.timer apt-daily-upgrade.timer e2scrub_all.timer e2scrub_reap.service \
-        dpkg-db-backup.timer fstrim.timer getty.target systemd-networkd-wait-online.service ldconfig.service
+    systemctl --quiet --root $root mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer \
+        fstrim.timer e2scrub_reap.service getty.target ldconfig.service systemd-networkd-wait-online.service \
+        systemd-binfmt.service systemd-sysusers.service systemd-update-utmp.service systemd-logind.service \
+        dev-hugepages.mount dev-mqueue.mount sys-fs-fuse-connections.mount sys-kernel-config.mount \
+        sys-kernel-debug.mount sys-kernel-tracing.mount modprobe@.service systemd-journal-flush.service
+    find $root/lib/systemd/system-generators -type f ! -name 'cloud-init-*' ! -name '*-debug-*' -delete
+    find $root/lib/udev/rules.d -type f ! -name '80-drivers.rules' ! -name '99-systemd.rules' -delete
 done
 
 (cd roots/bare/srv/packages && dpkg-scanpackages . >Packages)
