@@ -16,7 +16,7 @@ CFN_SCRIPT = """#!/bin/sh -e
 HOOK = """[release]
 triggers=post.update
 path=Resources.server.Metadata
-action=/opt/aws/bin/cfn-init --stack STACK --resource server --credential-file /etc/cfn/credentials
+action=/opt/aws/bin/cfn-init --stack STACK --resource server --access-key ACCESS --secret-key SECRET
 runas=root
 """
 
