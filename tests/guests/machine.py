@@ -62,7 +62,7 @@ class Machine:
     def run(self, script):
         """What a script prints, run by root's shell on the second serial port. It must succeed."""
         # Input is lost until the shell is there, so only a command that is harmless to repeat is repeated.
-        until(lambda: self._ask("true", patience=5), PATIENCE, lambda: f"a shell:\n{self.console}")
+        until(lambda: self._ask("true", patience=15), PATIENCE, lambda: f"a shell:\n{self.console}")
         status, printed = self._ask(script, PATIENCE)
         assert status == 0, printed
         return printed
@@ -86,6 +86,7 @@ class Machine:
 
     def reset(self):
         """Reboots at once, and warns no process."""
+        self.run("sync")
         self.reboot("reboot --force --force")
 
     def reboot(self, how="reboot"):
@@ -93,7 +94,7 @@ class Machine:
         ask = "cat /proc/sys/kernel/random/boot_id"
         before = (0, self.run(ask))
         self.run(f"(sleep 2; systemctl {how}) >/dev/null 2>&1 &")
-        until(lambda: self._ask(ask, patience=5) not in (None, before), PATIENCE, lambda: f"a reboot:\n{self.console}")
+        until(lambda: self._ask(ask, patience=15) not in (None, before), PATIENCE, lambda: f"a reboot:\n{self.console}")
 
     def stop(self):
         if self.process.poll() is None:

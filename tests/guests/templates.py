@@ -2,8 +2,7 @@
 
 from tests.support.guest import hot, ref
 
-AGENT = {"latent": {"agent": True}}
-_QUICK = {"os-collect-config": {"polling_interval": 3}}
+_METADATA = {"latent": {"agent": True}, "os-collect-config": {"polling_interval": 5}}
 _GREETS = """#!/bin/sh
 echo "$deploy_resource_name $deploy_action $who" >>/root/runs
 printf 'hello %s' "$who" >"$heat_outputs_path.greeting"
@@ -24,14 +23,14 @@ def deployment(config, **more):
     return ("SoftwareDeployment", {"server": ref("server"), "config": ref(config), **more})
 
 
-def greeting(who, metadata, **resources):
+def greeting(who, **resources):
     """A multipart config at boot, and two deployments of which the second reads the first's output."""
     parts = [{"config": ref("settings")}, {"config": "#!/bin/sh\necho ünï >/root/from-script\n"}]
     return hot(
         {"second": {"get_attr": ["second", "greeting"]}},
         settings=("CloudConfig", {"cloud_config": {"write_files": [{"path": "/root/from-config", "content": "café"}]}}),
         boot=("MultipartMime", {"parts": parts}),
-        server=server(metadata | _QUICK, user_data_format="SOFTWARE_CONFIG", user_data=ref("boot"), admin_user="ops"),
+        server=server(_METADATA, user_data_format="SOFTWARE_CONFIG", user_data=ref("boot"), admin_user="ops"),
         greets=script(_GREETS, inputs=[{"name": "who"}], outputs=[{"name": "greeting"}]),
         first=deployment("greets", input_values={"who": who}, actions=["CREATE", "UPDATE", "DELETE"]),
         second=deployment(

@@ -47,7 +47,8 @@ def with_cfn_tools(release):
 def test_cfn_init_cfn_signal_and_cfn_hup(heat, boot):
     stack = heat.create(with_cfn_tools("first"), wait=False)
     machine = boot(stack, "agents")
-    machine.run("cloud-init status --wait; cat /var/log/heat-provision.log /var/lib/heat-cfntools/provision-finished")
+    until(lambda: " finished at " in machine.console, PATIENCE)
+    machine.run("cat /var/log/heat-provision.log /var/lib/heat-cfntools/provision-finished")
     heat.wait(stack, "CREATE_COMPLETE")
     assert json.loads(heat.outputs(stack)["data"]) == {"one": "first"}
     hup = "/opt/aws/bin/cfn-hup --no-daemon >&2; cat /root/release"
@@ -62,6 +63,6 @@ def test_the_example_serves_its_page(heat, boot):
     machine = boot(stack, "agents")
     heat.wait(stack, "CREATE_COMPLETE")
     assert json.loads(heat.outputs(stack)["greeting"]) == {"1": "hello from the server"}
-    machine.run("cloud-init status --wait")
+    until(lambda: " finished at " in machine.console, PATIENCE)
     page = until(lambda: requests.get(f"http://127.0.0.1:{machine.port}/", timeout=PATIENCE))
     assert page.text == "<h1>Hello from Latent</h1>\n"
