@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.guest import Agent, attributes, describe, hot, inputs, log_in, ref
 from tests.support.heat import Heat
-from tests.support.server import Server
+from tests.support.server import ROOT, Server
 from tests.support.waiting import until
 
 CONFIG = {
@@ -298,6 +298,14 @@ def test_an_abandoned_deployment_is_adopted_without_running_again(heat):
     assert Agent(attributes(heat, stack, "server")["os_collect_config"]).poll()["deployments"] == [config]
     heat.delete(stack)
     assert heat.get(f"/software_deployments/metadata/{inputs(config)['deploy_server_id']}")["metadata"] == []
+
+
+@pytest.mark.simulated
+def test_the_five_lines_that_open_the_docs(heat):
+    template = (ROOT / "docs/guests.md").read_text().partition("```yaml\n")[2].partition("```")[0]
+    stack = heat.create(template.replace("debian-12", "cirros"))
+    assert template.count("\n") == 5
+    assert heat.resource(stack, "run")["attributes"]["deploy_status_code"] == 0
 
 
 @pytest.mark.simulated
