@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Mapping
 
@@ -66,8 +67,19 @@ def polls(usage: Usage) -> tuple[int, int]:
     return lists, sum(bool(re.search("/servers/[0-9a-f-]{36}$", path)) for path in read)
 
 
-def pauses(usage: Usage) -> list[int]:
-    return [each.parked for each in usage.invocations if each.parked]
+def pauses(usage: Usage) -> list[float]:
+    return [seconds for each in usage.invocations for seconds in each.slept]
+
+
+def one_of_many(rig: Rig, size: int) -> tuple[Usage, Usage]:
+    """A show of one resource, and of one output, among that many resources."""
+    stack = Stack(rig.endpoint)
+    rig.perform(stack, workloads.flat(size).first)
+    resource, output = (
+        rig.measure(functools.partial(rig.endpoint.call, "GET", f"{stack.url}/{part}"))
+        for part in ("resources/v7", "outputs/result")
+    )
+    return resource, output
 
 
 def run() -> Report:
@@ -81,12 +93,14 @@ def run() -> Report:
             progress(f"counts: {workload.name}")
             lives[workload.name] = rig.life(workload)
         hour = hours_wait(rig)
-        progress("counts: addressed100")
-        update, show = live_reads(rig, 100)
+        progress("counts: addressed1000")
+        update, show = live_reads(rig, 1000)
+        resource, output = one_of_many(rig, 3000)
 
     report = Report()
     rows = [_row(f"`{name}`", step, usage) for name, life in lives.items() for step, usage in life.items()]
-    rows += [_row("`addressed100`", "no-op update", update), _row("`addressed100`", "show", show)]
+    rows += [_row("`addressed1000`", "no-op update", update), _row("`addressed1000`", "show", show)]
+    rows += [_row("`flat3000`", "show one resource", resource), _row("`flat3000`", "show one output", output)]
     report.table(_HEADS, [*rows, _row("`signal`", "create, with an hour's wait", hour)])
     for kind, (small, *large), limit in (("needs no cloud", local, 2), ("needs the cloud", remote, 10)):
         worst = max(_items_each(each, lives[each.name]) for each in large)
@@ -95,11 +109,14 @@ def run() -> Report:
     _growth(report, lives)
     _no_op(report, lives)
     _polling(report, lives["servers100"]["create"])
-    claim = "A no-op update of 100 servers whose addresses are an output makes under 20 cloud calls"
+    claim = "A no-op update of 1,000 servers whose addresses are an output makes under 20 cloud calls"
     report.target(claim, str(len(update.cloud)), len(update.cloud) < 20)
     report.target("An hour's wait takes under 20 transitions", str(hour.transitions), hour.transitions < 20)
     cents = 100 * price(lives["servers10"]["create"] + lives["servers10"]["delete"])
-    report.target("Creating and deleting ten servers costs under one cent", f"{cents:.2f} cents", cents < 1)
+    report.target("Creating and deleting ten servers costs at most 0.45 cents", f"{cents:.2f} cents", cents <= 0.45)
+    transitions, units = lives["servers10"]["create"].transitions, resource.total("read_units")
+    report.target("Creating them takes at most 60 transitions", str(transitions), transitions <= 60)
+    report.target("Showing one resource of 3,000 takes under 10 read units", f"{units:g}", units < 10)
     return report
 
 
@@ -132,10 +149,9 @@ def _no_op(report: Report, lives: Mapping[str, Life]) -> None:
 
 def _polling(report: Report, create: Usage) -> None:
     lists, singles = polls(create)
-    rounds = create.count("park")
-    claim = "Polling 100 building servers takes a few list calls a round"
-    measured = f"{lists} lists in {rounds} rounds, and {singles} reads of one server"
+    rounds = len(pauses(create))
+    claim = "Polling 100 building servers takes a few list calls each time"
+    measured = f"{lists} lists in {rounds} polls, and {singles} reads of one server"
     report.target(claim, measured, lists <= 3 * rounds and singles <= 10)
-    first, *_, last = pauses(create)
-    measured = f"{first} s at first, {last} s after {BUILD_SECONDS} s"
-    report.target("Polls start short and back off", measured, first <= 1 < last)
+    longest = max(pauses(create))
+    report.target(f"In {BUILD_SECONDS} s no two polls are over 4 s apart", f"{longest:.1f} s", longest <= 4)

@@ -34,7 +34,7 @@ class Invocation:
     write_units: float = 0.0
     items: int = 0  # Put, updated or deleted.
     logged: int = 0  # Bytes.
-    parked: int = 0  # For `park`: the seconds that its execution may wait.
+    slept: list[float] = field(default_factory=list)  # For `act`: the seconds before each poll.
 
 
 @dataclass
@@ -92,6 +92,10 @@ class Meter:
         if invocation := _current.get():
             invocation.logged += len(text)
 
+    def sleep(self, seconds: float) -> None:
+        if invocation := _current.get():
+            invocation.slept.append(seconds)
+
     def _invoke(self, function: str, event: Json) -> Any:
         invocation, began = Invocation(function), time.monotonic()
         previous = _current.set(invocation)
@@ -100,7 +104,6 @@ class Meter:
         finally:
             _current.reset(previous)
         invocation.seconds = time.monotonic() - began
-        invocation.parked = event["seconds"] if function == "park" else 0
         invocation.payload = max(len(json.dumps(each)) for each in (event, reply))
         with self._lock:
             self._usage.invocations.append(invocation)

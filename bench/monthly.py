@@ -40,12 +40,12 @@ def guest_poll(rig: Rig) -> Usage:
 
 
 def health_check(rig: Rig) -> Usage:
-    """One check of ten servers. A request starts it, where the schedule would."""
+    """One scheduled check of ten servers."""
     stack = Stack(rig.endpoint)
     rig.perform(stack, counts.servers(10).first)
 
     def check() -> None:
-        rig.endpoint.call("POST", f"{stack.url}/health")
+        rig.local.invoke("act", {"root": stack.url.rpartition("/")[2]})
         rig.run()
 
     return rig.measure(check)
@@ -73,10 +73,13 @@ def run() -> Report:
     }
     guest = f"**Each guest** that polls every {POLL_SECONDS} s: {_described(poll)}"
     rows = idle | {"**Idle, in all**": sum(idle.values()), guest: price(poll) * MONTH / POLL_SECONDS}
-    checked = f"`servers10` with a [health check](health.md) every {CHECK_SECONDS} s: {check.transitions} transitions"
+    checked = (
+        f"`servers10` with a [health check](health.md) every {CHECK_SECONDS} s: {len(check.cloud)} calls to the cloud"
+    )
     rows[checked] = price(check) * MONTH / CHECK_SECONDS
     report = Report()
     report.table(("", "Dollars a month"), [(what, f"{dollars:.2f}") for what, dollars in rows.items()])
+    report.target("Those health checks cost under $1 a month", f"${rows[checked]:.2f}", rows[checked] < 1)
     return report
 
 

@@ -36,6 +36,7 @@ def configuration(function: str) -> dict[str, int]:
 def _lambda(invocation: Invocation) -> float:
     size = configuration(invocation.function)["lambda_memory_size"]
     seconds = invocation.cpu * max(1, ONE_CORE / size) + invocation.calls.total() * AWS_CALL_SECONDS
+    seconds += sum(invocation.slept)
     return INVOCATION + seconds * size / 1024 * GB_SECOND + (invocation.logged + REPORT_BYTES) * LOG_BYTE
 
 

@@ -1,12 +1,14 @@
-"""The metered service on the simulated cloud, with a clock that skips the time for which a driver is parked."""
+"""The metered service on the simulated cloud, with a clock that skips the time for which everything waits."""
 
 from __future__ import annotations
 
 import contextlib
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
@@ -36,22 +38,24 @@ class Rig:
     def __init__(self, started: runtime.Runtime, meter: Meter, clock: Clock) -> None:
         self.local, self.meter, self._clock = started.aws, meter, clock
         self.endpoint = Endpoint(started.url, log_in(started.logins["demo"]))
-        self._cloud = started.cloud
+        assert started.cloud
+        self.cloud = started.cloud
         self._parked: tuple[str, float] | None = None  # The task token, and when the wait times out.
         self._woken: set[str] = set()
-        self._park = self.local.functions["park"]
-        self.local.functions["park"] = self._note_park
+        self._plan, self._park = self.local.functions["plan"], self.local.functions["park"]
+        self.local.functions.update(plan=self._note_plan, park=self._note_park)
+        self._until = 0.0
         self.local.observers.append(self._note_wake)
+        self._sleepers: list[tuple[float, threading.Event]] = []  # Workers between two polls.
 
     def measure(self, work: Callable[[], object]) -> Usage:
         """What `work` causes. The schedules run regardless, so they are left out."""
-        assert self._cloud
         self.meter.take()
-        self._cloud.calls.clear()
+        self.cloud.calls.clear()
         work()
         usage = self.meter.take()
         usage.invocations = [each for each in usage.invocations if each.function not in SCHEDULED]
-        usage.cloud = list(self._cloud.calls)
+        usage.cloud = list(self.cloud.calls)
         return usage
 
     def perform(self, stack: Stack, request: Request | None) -> Usage:
@@ -74,23 +78,40 @@ class Rig:
         return used
 
     def run(self, seconds: float = float("inf")) -> None:
-        """Until no execution is left, or one is parked and that much time has passed."""
+        """Until no execution is left, or all is waiting and that much time has passed."""
         end, patience = time.time() + seconds, time.monotonic() + PATIENCE
-        while not self.local.wait_idle(0.005):
+        while not self.local.wait_idle(0.002):
             if time.monotonic() > patience:
                 raise BenchError(f"An execution is still running after {PATIENCE} s")
             # A function that is still running may be about to end the wait.
-            if not self.local.lambdas.wait_idle(0) or not (parked := self._parked) or parked[0] in self._woken:
+            asleep = list(self._sleepers)
+            if (
+                self.local.lambdas.pending.total() > len(asleep)
+                or not (parked := self._parked)
+                or parked[0] in self._woken
+            ):
                 continue
             token, until = parked
-            self._skip_to(min(until, end))
-            if until > end:
+            first = min(asleep, key=lambda each: each[0], default=None)
+            at = min(until, first[0]) if first else until
+            self._skip_to(min(at, end))
+            if at > end:
                 return
+            if first and first[0] == at:
+                self._sleepers.remove(first)
+                first[1].set()
+                continue
             # In place of the time-out, which leads to the same state.
             self._woken.add(token)
             resume = Call("", "states", "SendTaskSuccess", {"taskToken": token, "output": "{}"})
             with contextlib.suppress(AwsError):
                 self.local.machine.operations[resume.operation](resume)
+
+    def sleep(self, seconds: float) -> None:
+        """In place of a worker's own. Lambda charges for it."""
+        self.meter.sleep(seconds)
+        self._sleepers.append((time.time() + seconds, woken := threading.Event()))
+        woken.wait()
 
     def tick(self, function: str) -> None:
         self.local.invoke(function, runtime.SCHEDULED_EVENT)
@@ -102,10 +123,15 @@ class Rig:
             if left > 60:
                 self.tick("sweep")
 
+    def _note_plan(self, event: Json) -> Any:
+        self._parked = None
+        reply = self._plan(event)
+        self._until = time.time() + reply["seconds"]
+        return reply
+
     def _note_park(self, event: Json) -> Any:
-        until = time.time() + event["seconds"]
         reply = self._park(event)
-        self._parked = event["token"], until
+        self._parked = event["token"], self._until
         return reply
 
     def _note_wake(self, call: Call) -> None:
@@ -130,4 +156,9 @@ def start(state: Path | None = None, *, pace: float = 0.001) -> Iterator[Rig]:
         from chalicelib.driver.telemetry import log  # It reads the settings that the runtime has just made.
 
         stack.enter_context(patch.object(log.registered_handler, "stream", meter))
-        yield Rig(started, meter, clock)
+        rig = Rig(started, meter, clock)
+        if pace != 1:
+            from chalicelib.driver import worker
+
+            stack.enter_context(patch.object(worker, "time", SimpleNamespace(time=clock.now, sleep=rig.sleep)))
+        yield rig

@@ -47,7 +47,7 @@ def refused(known: Trouble | None, now: float, sent: float, retry_after: float) 
     if known is None or known.refused is None:
         gap = min(retry_after or 1, 2)
         return RateLimit(now + max(retry_after, gap), gap, now)
-    if sent <= known.refused:  # It was on its way already, so it says nothing about the present gap.
+    if sent < known.refused + 0.9 * known.gap:  # Its sender had not heard yet, so it says nothing about the gap.
         return replace(known, until=max(known.until, now + retry_after))
     gap = gap_at(known, now)
     widening = 2 if known.settled is None else 1.1 if now - known.settled > 10 * gap else 1.3

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from tests.simulation import damage as harm
+from tests.simulation import weather
 from tests.simulation.history import Request
 from tests.simulation.wire import LIES, PROXIED
 
@@ -254,6 +255,17 @@ def lie(user):
     for service in rng.sample(PROXIED, rng.choice([1, 2, 4])):
         user.world.trace(f"PROXY gives {told} for {service} for {seconds} s")
         user.story.wire.lie(service, told, seconds)
+
+
+@move(0.3)
+def bad_day(user):
+    """A service is down, hangs or limits its rate. If that ends well before the time-out, it must fail nothing."""
+    rng, world = user.rng, user.world
+    kind, service = rng.choice(weather.KINDS), rng.choice([*PROXIED, "identity"])
+    seconds = rng.choice([10, 100] if world.calm else [10, 100, 400, 900])
+    update(user)
+    world.trace(f"CLOUD {service} has {kind.__name__} for {seconds} s")
+    user.story.wire.weather[service] = kind(world, seconds)
 
 
 @move(0.12, *_UNITS, mischief=True)

@@ -1,5 +1,6 @@
 """The way to the simulated cloud, in place of HTTP and the SDK: logins, slow and lost calls, and proxies."""
 
+import functools
 import json
 import re
 from types import SimpleNamespace
@@ -13,7 +14,7 @@ from keystoneauth1.access import AccessInfoV3
 
 from chalicelib.api.admission import availability
 from chalicelib.api.auth import revocation
-from chalicelib.cloud import client, identity
+from chalicelib.cloud import client, identity, transport
 from chalicelib.local.sim.cloud import SimulatedCloud
 from chalicelib.settings import settings
 
@@ -42,6 +43,7 @@ class Wire:
         self.cloud = SimulatedCloud("http://127.0.0.1/cloud", clock=world.time, delay=2, seed=seed)
         self._logins = {}
         self._proxies = {}  # By service: a lie, and until when it is told.
+        self.weather = {}  # By service.
         self.forgetful = None  # A service that itself answers 404 for what it has, as Nova does with a cell down.
         patch.setattr(client, "_connection", self._connection)
         patch.setattr(identity, "_pool", lambda: SimpleNamespace(request=self._keystone))
@@ -55,13 +57,23 @@ class Wire:
 
     def stop_lying(self):
         self._proxies.clear()
+        self.weather.clear()
 
     def send(self, service, method, path, headers, body=b""):
-        """As (status, headers, body). A connection that is dropped raises ConnectionError."""
+        """As (status, headers, body). A connection that is dropped or times out raises OSError."""
         world, rng = self._world, self._rng
         # The API's 29 s would seldom be enough for a slow Keystone, and so nothing would begin.
         rough = service != "identity" or rng.random() < 0.1
-        world.pause(rng.uniform(5, 25) if rough and world.chance("slow_cloud") else None)
+        headers = {"Content-Type": "application/json", **headers}
+        serve = functools.partial(self.cloud.handle, method, ROOTS[service] + path, headers, body)
+        delay = rng.uniform(5, 25) if rough and world.chance("slow_cloud") else None
+        world.pause(delay and transport.time_left(delay))
+        transport.time_left(1)  # Raises TimeoutError, as a socket would.
+        weather = self.weather.get(service)
+        if weather and world.scheduler.actor and world.time() < weather.until:
+            world.injected[type(weather).__name__] += 1
+            if reply := weather.meet(serve):
+                return reply
         lie, until = self._proxies.get(service, (None, 0))
         if world.scheduler.actor and world.time() < until:
             world.injected["lie"] += 1
@@ -74,7 +86,7 @@ class Wire:
             changing = [] if method == "GET" or service == "identity" else [{"status": 409}, *changing]
             faults = [{"status": 429}, {"status": 503}, {"status": 0}, {"status": 500, "when": "after"}]
             self.cloud.faults.add("*", "", **rng.choice(faults + changing))
-        reply = self.cloud.handle(method, ROOTS[service] + path, {"Content-Type": "application/json", **headers}, body)
+        reply = serve()
         if method != "GET" and path != "/auth/tokens":
             world.trace(f"CALL {method} {path} {reply[0]}")
         world.pause()
@@ -85,7 +97,7 @@ class Wire:
             status, replied, content = self.send(
                 "identity", method, url.removeprefix(settings().auth_url), headers, body or b""
             )
-        except ConnectionError as error:
+        except OSError as error:
             raise urllib3.exceptions.ProtocolError from error
         return urllib3.HTTPResponse(content, replied, status)
 
