@@ -26,14 +26,17 @@ from chalicelib.engine.state.batches import Batch, Notification, Probe, Revocati
 from chalicelib.engine.state.lookups import Lookup
 from chalicelib.engine.state.requests import DesiredState
 from chalicelib.resources import registry
-from chalicelib.resources.context import Host
+from chalicelib.resources.context import Context, Host
 from chalicelib.resources.contract import ResourceType
-from chalicelib.resources.steps import Ending, Outcome, from_cloud, perform
+from chalicelib.resources.steps import Ending, Outcome, combination, from_cloud, perform, perform_together
 from chalicelib.resources.words import Action
 from chalicelib.settings import settings
 from chalicelib.signing import Grant
 from chalicelib.store import keyring, owners
 from chalicelib.store.records import ProjectRecords
+
+# The most objects that one call makes. A busy service must still answer it well within a call's deadline.
+COMBINED = 25
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,16 @@ def jobs(desired: DesiredState, batch: Batch, due: Sequence[Task], cloud: Cloud,
         if isinstance(task, StepCall) and task.context.id:
             peers[task.builtin].append(task.context.marker)
 
+    def context(task: StepCall) -> Context:
+        host = Host(Grant(desired.root, task.key), signer, settings(), cloud=cloud, records=records)
+        host.peers = tuple(peers.get(task.builtin, ()))
+        # The task may be called again, and is what shows whether this call changed anything.
+        state, data = copy.deepcopy((task.context.state, task.context.data))
+        return replace(task.context, now=time.time(), lent=host, state=state, data=data, notes=[], published=[])
+
+    def many(steps: Sequence[StepCall]) -> list[Outcome | None]:
+        return [*perform_together(registry.get(steps[0].builtin), list(map(context, steps)))]
+
     def one(task: Task) -> list[Outcome | None]:
         if isinstance(task, Withdrawn):
             return [None]
@@ -58,11 +71,22 @@ def jobs(desired: DesiredState, batch: Batch, due: Sequence[Task], cloud: Cloud,
             return [None]  # The credential is a newer request's by now.
         if not isinstance(task, StepCall):
             return [_call(desired, cloud, traffic, task)]
-        host = Host(Grant(desired.root, task.key), signer, settings(), cloud=cloud, records=records)
-        host.peers = tuple(peers.get(task.builtin, ()))
-        return [_step(desired, task, host)]
+        return [_step(desired, task, context(task))]
 
-    return (Job([task], functools.partial(one, task)) for task in due)
+    combined = _combined(due)
+    shared = {task.key for steps in combined for task in steps}
+    yield from (Job(steps, functools.partial(many, steps)) for steps in combined)
+    yield from (Job([task], functools.partial(one, task)) for task in due if task.key not in shared)
+
+
+def _combined(due: Sequence[Task]) -> list[list[StepCall]]:
+    """The creates that can share a call."""
+    alike: dict[object, list[StepCall]] = defaultdict(list)
+    for task in due:
+        if isinstance(task, StepCall) and (key := combination(registry.get(task.builtin), task.verb, task.context)):
+            alike[task.builtin, key].append(task)
+    parts = (steps[start : start + COMBINED] for steps in alike.values() for start in range(0, len(steps), COMBINED))
+    return [steps for steps in parts if len(steps) > 1]
 
 
 class _Records:
@@ -88,11 +112,8 @@ def _passing() -> Iterator[None]:
         raise Throttled(f"Latent's store did not answer ({type(error).__name__}).") from None
 
 
-def _step(desired: DesiredState, task: StepCall, host: Host) -> Outcome:
-    resource_type, given = registry.get(task.builtin), task.context
-    # The task may be called again, and is what shows whether this call changed anything.
-    state, data = copy.deepcopy((given.state, given.data))
-    ctx = replace(given, now=time.time(), lent=host, state=state, data=data, notes=[], published=[])
+def _step(desired: DesiredState, task: StepCall, ctx: Context) -> Outcome:
+    resource_type = registry.get(task.builtin)
     if ctx.step.action is Action.ADOPT and ctx.id and (refusal := _taken(desired, resource_type, ctx.id, ctx.marker)):
         return replace(refusal, id=ctx.id, state=ctx.state, data=ctx.data)
     outcome = perform(resource_type, task.verb, ctx)

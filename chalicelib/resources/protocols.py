@@ -7,7 +7,7 @@ cloud. The others are questions, which never do.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -144,6 +144,18 @@ class Findable(ABC):
     @abstractmethod
     def find(self, ctx: Context) -> list[str]:
         """The ids of all objects that a lost `create` of this version may have made. Never go by a name alone."""
+
+
+class Combinable(ABC):
+    """The service makes many objects in one call, all or none, and sooner than in a call for each."""
+
+    @abstractmethod
+    def combines(self, ctx: Context) -> Hashable | None:
+        """Creates with equal answers can share a call. None unless the next call of `create` would make the object."""
+
+    @abstractmethod
+    def create_all(self, contexts: Sequence[Context]) -> list[Result]:
+        """As `create` for each, with one call. It changes no context unless that call succeeds."""
 
 
 class Abortable(ABC):

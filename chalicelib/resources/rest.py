@@ -264,22 +264,25 @@ class RestType(ResourceType, Findable, Importable, Metered, Observable, Readable
         body = self.create_body(ctx)
         if ctx.id is None:
             if isinstance(self.marker, ByKey) and "before" not in ctx.data:
-                ctx.data["before"] = self._marked(ctx, body)
+                ctx.data["before"] = self._marked(ctx, body, shared=True)
                 return Pending(0)
-            found = self.post(ctx, self.marker.put(body, ctx.marker))
-            ctx.id = self.id_of(found)
-            ctx.data.pop("before", None)
-            if self.is_busy(found):
-                return Pending(self.poll)
-            if self.marker.displaced(body) or self.follow_ups(ctx, found, ctx.props):
-                return Pending(0)
-            return self._settle(ctx, found)
+            return self.created(ctx, body, self.post(ctx, self.marker.put(body, ctx.marker)))
         ctx.data.pop("before", None)
         found = self.fetch(ctx)
         if ctx.state.get("applied") or self.is_busy(found):
             return self._settle(ctx, found)
         self.require_sound(found)
         return self._apply(ctx, found, self.marker.displaced(body), ctx.props)
+
+    def created(self, ctx: Context, body: Body, found: Body) -> Result:
+        """Take up the reply to a create. It calls nothing and raises nothing, as the reply may be for others too."""
+        ctx.id = self.id_of(found)
+        ctx.data.pop("before", None)
+        if self.is_busy(found):
+            return Pending(self.poll)
+        if self.status(found) in self.broken or self.marker.displaced(body) or self.follow_ups(ctx, found, ctx.props):
+            return Pending(0)
+        return self._settle(ctx, found)
 
     def find(self, ctx: Context) -> list[str]:
         if isinstance(self.marker, ByKey) and "before" not in ctx.data:
@@ -351,8 +354,11 @@ class RestType(ResourceType, Findable, Importable, Metered, Observable, Readable
         self.require_sound(found)
         return Pending(self.poll) if self.is_busy(found) else Done(self.describe(ctx, found))
 
-    def _marked(self, ctx: Context, body: Body) -> list[str]:
-        listed = self.listing(ctx, self.marker.query(body, ctx.marker))
+    def _marked(self, ctx: Context, body: Body, *, shared: bool = False) -> list[str]:
+        """With `shared`, from a listing that the batch's other steps may have made a moment ago."""
+        query = self.marker.query(body, ctx.marker)
+        key = f"{self.api} {self.collection(ctx)} {query}"
+        listed = ctx.cloud.once(key, lambda: list(self.listing(ctx, query))) if shared else self.listing(ctx, query)
         alive = (each for each in listed if self.status(each) not in self.gone)
         return [self.id_of(each) for each in alive if self.marker.matches(each, body, ctx.marker)]
 

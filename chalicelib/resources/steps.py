@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from msgspec import field
@@ -21,6 +21,7 @@ from chalicelib.template.problems import TemplateError
 
 # The errors that the engine acts on. Any other is only shown.
 NOT_FOUND, UNAUTHORIZED = "NotFound", "Unauthorized"
+_ALONE = "alone"  # In a step's state: a call that it shared has failed.
 
 _PROTOCOLS: dict[Verb, type] = {
     Verb.ADOPT: protocols.Adoptable,
@@ -109,9 +110,7 @@ def has_step(resource_type: ResourceType, verb: Verb) -> bool:
 
 
 def perform(resource_type: ResourceType, verb: Verb, ctx: Context) -> Outcome:
-    if ctx.host.cloud:
-        ctx.host.cloud = ctx.host.cloud.for_step()
-        ctx.host.cloud.owner = ctx.stack.project
+    _lend_cloud(ctx)
     try:
         outcome = (
             _inspect(resource_type, ctx) if verb is Verb.INSPECT else _from_result(_call(resource_type, verb, ctx))
@@ -131,6 +130,42 @@ def perform(resource_type: ResourceType, verb: Verb, ctx: Context) -> Outcome:
         logs.bug("A step failed", error, type=resource_type.name, step=verb.value, **where)
         message = f"Latent failed here: {error}"
         outcome = Outcome(Ending.FAILED, error=type(error).__name__, message=message, unknown=True)
+    return _with_context(outcome, ctx)
+
+
+def combination(resource_type: ResourceType, verb: Verb, ctx: Context) -> Hashable | None:
+    """Equal for the steps that `perform_together` can take."""
+    if verb is not Verb.CREATE or ctx.step.outcome_unknown or ctx.state.get(_ALONE):
+        return None
+    return resource_type.combines(ctx) if isinstance(resource_type, protocols.Combinable) else None
+
+
+def perform_together(resource_type: ResourceType, contexts: Sequence[Context]) -> list[Outcome]:
+    assert isinstance(resource_type, protocols.Combinable)
+    for ctx in contexts:
+        _lend_cloud(ctx)
+    try:
+        outcomes = [_from_result(each) for each in resource_type.create_all(contexts)]
+    except (errors.Throttled, errors.Unavailable) as error:
+        outcomes = [from_cloud(error) for _ in contexts]
+    except Exception as error:
+        # A refusal does not say whose fault it was. Alone, each succeeds or gets its own reason.
+        refused = isinstance(error, errors.CloudError)
+        outcomes = [Outcome(Ending.PENDING, unknown=not refused) for _ in contexts]
+        for ctx in contexts:
+            ctx.state[_ALONE] = True
+    for outcome, ctx in zip(outcomes, contexts, strict=True):
+        _with_context(outcome, ctx).wrote = contexts[0].cloud.wrote
+    return outcomes
+
+
+def _lend_cloud(ctx: Context) -> None:
+    if ctx.host.cloud:
+        ctx.host.cloud = ctx.host.cloud.for_step()
+        ctx.host.cloud.owner = ctx.stack.project
+
+
+def _with_context(outcome: Outcome, ctx: Context) -> Outcome:
     outcome.id, outcome.state, outcome.data = ctx.id, ctx.state, ctx.data
     outcome.notes, outcome.published = ctx.notes, ctx.published
     outcome.wrote = bool(ctx.host.cloud and ctx.host.cloud.wrote)

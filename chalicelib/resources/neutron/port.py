@@ -23,7 +23,6 @@ from chalicelib.resources.neutron.base import (
     TAGS,
     VALUE_SPECS,
     Complaints,
-    NeutronType,
     canonical,
     exclusive,
     filled,
@@ -31,6 +30,7 @@ from chalicelib.resources.neutron.base import (
     read_addresses,
     send_addresses,
 )
+from chalicelib.resources.neutron.bulk import MadeInBulk
 from chalicelib.resources.protocols import Lending, Neighbour, Neighbours, Ordered
 from chalicelib.resources.rest import KEEP, OWN, Field
 from chalicelib.resources.schema import Attribute, Props, boolean, legacy, list_of, map_of, string
@@ -69,11 +69,12 @@ def _entries(props: Props) -> list[Body]:
     )
 
 
-class Port(NeutronType, Claiming, Lending, Ordered, Reliant):
+class Port(MadeInBulk, Claiming, Lending, Ordered, Reliant):
     """A point of attachment to a network, with its addresses."""
 
     name = "OS::Neutron::Port"
     path, envelope, status_field = "/ports", "port", "status"
+    parent = "network"
     properties = {
         "name": NAME,
         "network": string("The network that it is on.", required=True, lookup="neutron.network"),

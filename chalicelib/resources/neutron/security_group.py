@@ -22,6 +22,7 @@ from chalicelib.resources.neutron.base import (
     port_label,
     ports,
 )
+from chalicelib.resources.neutron.bulk import MadeInBulk
 from chalicelib.resources.neutron.security_rules import (
     ICMP,
     PROTOCOLS,
@@ -179,12 +180,13 @@ class SameRule(ByKey):
         return super().matches(found, body, marker) and identity(found) == identity(body)
 
 
-class SecurityGroupRule(NeutronType, Claiming):
+class SecurityGroupRule(MadeInBulk, Claiming):
     """One rule, added to an existing security group."""
 
     name = "OS::Neutron::SecurityGroupRule"
     path, envelope = "/security-group-rules", "security_group_rule"
     extension = "security-group"
+    parent = "security_group"
     marker = SameRule("security_group_id")  # The description cannot be changed, so it cannot carry a marker.
     properties = RULE | {
         "security_group": string("The group to add it to.", required=True, lookup="neutron.security_group"),
