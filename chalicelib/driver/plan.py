@@ -11,6 +11,8 @@ import time
 from collections import OrderedDict
 from typing import Any
 
+from pynamodb.exceptions import PynamoDBException
+
 from chalicelib.chance import SystemChance
 from chalicelib.driver import attendance, telemetry
 from chalicelib.driver.pacing import Pacing
@@ -31,6 +33,7 @@ HANDOVER = 20_000
 _PLAN, _PARK = 10, 8
 # How long after its timer a parked driver may take to come back, before `sweep` replaces it.
 _SLACK = 90
+_GREATEST_STRAIN = 8  # Then the execution fails, and `sweep` starts another when the table lets it.
 
 _STATUS_CHANGE, _FINDING = "Stack Status Change", "Health Finding"
 _CROWDED = (2, 10)  # Seconds to stand back for when the project has no turn free.
@@ -41,8 +44,20 @@ _warm_lock = threading.Lock()
 
 
 def handle(event: dict[str, Any]) -> dict[str, Any]:
-    root, epoch, history = event["root"], event["epoch"], event.get("history", 0)
-    reply = {"root": root, "epoch": epoch, "history": history + _PLAN, "next": "done", "seconds": 1}
+    """`strain` counts the rounds that the table has lately throttled. Each doubles the pause and halves the commits."""
+    history, strain = event.get("history", 0), event.get("strain", 0)
+    reply = {"root": event["root"], "epoch": event["epoch"], "history": history + _PLAN, "next": "done", "seconds": 1}
+    try:
+        return _round(reply | {"strain": max(strain - 1, 0)}, history, strain)
+    except PynamoDBException as error:
+        if not items.is_throttling(error) or strain >= _GREATEST_STRAIN:
+            raise
+        seconds = math.ceil(min(2**strain, 30) * random.uniform(0.5, 1))
+        return reply | {"next": "wait", "seconds": seconds, "strain": strain + 1}
+
+
+def _round(reply: dict[str, Any], history: int, strain: int) -> dict[str, Any]:
+    root, epoch = reply["root"], reply["epoch"]
     messages, more = inbox.read(root)
     control = leases.read(root)
     if control is None or control[0].epoch != epoch:
@@ -57,9 +72,8 @@ def handle(event: dict[str, Any]) -> dict[str, Any]:
         tree, revisions = _tree(head, desired)
         with Turn(desired.project, "drivers") as turn, allowance.watched((pacing := Pacing(turn)).watch):
             recall = functools.partial(attendance.recall, root)
-            inputs = Inputs(
-                time.time(), SystemChance(), revisions, messages, more, trees.is_full, pacing.enough, recall
-            )
+            is_full = functools.partial(trees.is_full, halvings=strain)
+            inputs = Inputs(time.time(), SystemChance(), revisions, messages, more, is_full, pacing.enough, recall)
             result = reconcile(tree, inputs)
         retire = result.wake_at is None and not tree.batches
         commits = result.commits or ([Commit()] if retire else [])

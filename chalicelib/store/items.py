@@ -48,6 +48,11 @@ from chalicelib.settings import settings
 FORMAT = 2
 SHARDS = 4
 MAX_TRANSACTION = 100  # Items. This is DynamoDB's limit.
+# A transaction's reasons have other names than a single call's errors.
+_THROTTLED = {
+    *("ThrottlingError", "ProvisionedThroughputExceeded"),
+    *("ThrottlingException", "ProvisionedThroughputExceededException", "RequestLimitExceeded"),
+}
 
 
 class NewerFormat(Exception):
@@ -136,6 +141,11 @@ def unmet(error: PynamoDBException) -> bool:
     return error.cause_response_code == "ConditionalCheckFailedException"
 
 
+def is_throttling(error: PynamoDBException) -> bool:
+    reasons = error.cancellation_reasons if isinstance(error, TransactWriteError) and error.cause else ()
+    return not _THROTTLED.isdisjoint([error.cause_response_code, *(each.code for each in reasons if each)])
+
+
 def is_unavailable(error: Exception) -> bool:
     """Whether the table or the bucket could not do what was asked, and may later."""
     cause = error.cause if isinstance(error, PynamoDBException) else error
@@ -153,7 +163,7 @@ def transact(fill: Callable[[TransactWrite], None]) -> None:
             codes = {reason.code for reason in error.cancellation_reasons if reason}
             if "ConditionalCheckFailed" in codes:
                 raise Refused from None
-            if attempt == 8 or not codes & {"TransactionConflict", "ThrottlingError", "ProvisionedThroughputExceeded"}:
+            if attempt == 8 or not codes & {"TransactionConflict", *_THROTTLED}:
                 raise
             _back_off(attempt)
 

@@ -53,8 +53,8 @@ class LazySources(dict[str, Source]):
         return found
 
 
-def is_full(records: int, events: int) -> bool:
-    return records > _FULL or events >= _MAX_EVENTS
+def is_full(records: int, events: int, halvings: int = 0) -> bool:
+    return records > _FULL >> min(halvings, 4) or events >= _MAX_EVENTS
 
 
 def deployment() -> Deployment:

@@ -268,6 +268,18 @@ def bad_day(user):
     user.story.wire.weather[service] = kind(world, seconds)
 
 
+@move(0.15, mischief=True)
+def bad_day_at_aws(user):
+    """A function cannot start, or one kind of partition is throttled."""
+    rng, world = user.rng, user.world
+    update(user)
+    spells, names = rng.choice(
+        [(world.unstartable, ("act", "plan", "park")), (world.hot, ("tree", "control", "inbox"))]
+    )
+    spells[name := rng.choice(names)] = world.time() + (seconds := rng.choice([3, 20, 100]))
+    world.trace(f"AWS fails {name} for {seconds} s")
+
+
 @move(0.12, *_UNITS, mischief=True)
 def forget(user):
     """A service denies its own objects during one check. Nothing can tell that from the truth, except asking again."""

@@ -14,7 +14,7 @@ from tests.simulation.history import PROTECTED, History
 from tests.simulation.ledger import Ledger
 from tests.simulation.moves import MOVES, stir
 from tests.simulation.scheduler import Violation, require
-from tests.simulation.surroundings import WORST, Odds, Surroundings
+from tests.simulation.surroundings import ORDINARY, WORST, Odds, Surroundings
 from tests.simulation.templates import NEEDS, PARTS
 from tests.simulation.user import CHECK, User
 from tests.simulation.wire import Wire
@@ -46,7 +46,8 @@ class Plan:
         ]
         tags, protects = rng.choice(_TAGS), rng.random() < 0.12
         shares = [0] if calm else rng.choice([[0, 0, 0, 0.3], [0, 0.3, 1, 1]])
-        odds = Odds(**{name: worst * rng.choice(shares) for name, worst in vars(WORST).items()})
+        chosen = {name: rng.choice([0, 1] if calm and name in ORDINARY else shares) for name in vars(WORST)}
+        odds = Odds(**{name: worst * chosen[name] for name, worst in vars(WORST).items()})
         return cls(calm, tuple(parts), tuple(moves), tags, protects, odds)
 
     def has(self, *wanted):
@@ -116,6 +117,7 @@ class Story:
         """Once the faults stop, one more delete must be enough."""
         user = self.user
         self.world.odds, user.careful = Odds(), True
+        self.world.unstartable, self.world.hot = {}, {}
         self.wire.stop_lying()
         self.wire.cloud.faults.clear()
         for stack in [each for each in self.history.stacks.values() if each.id]:

@@ -48,6 +48,8 @@ class Odds:
     index_lag: float = 0
     cloud_error: float = 0
     slow_cloud: float = 0
+    lost_reply: float = 0  # A write lands, its reply is lost, and the SDK sends it again.
+    torn_read: float = 0  # For a moment, readers see only some of a transaction.
 
 
 WORST = Odds(
@@ -65,7 +67,12 @@ WORST = Odds(
     index_lag=0.5,
     cloud_error=0.2,
     slow_cloud=0.25,
+    lost_reply=0.1,
+    torn_read=0.5,
 )
+
+# AWS does these on its best day, so even a calm run may have them.
+ORDINARY = ("cold", "slow_start", "index_lag", "torn_read", "lost_reply")
 
 
 def _require_injected(where, error):
@@ -84,6 +91,7 @@ class Surroundings:
         self.table = table.Table(self.time, lambda: self.rng.uniform(0, 90) if self.chance("index_lag") else 0)
         self.injected = Counter()
         self._blobs, self._executions, self._waits = {}, set(), {}
+        self.unstartable, self.hot = {}, {}  # Until when, by function and by kind of partition.
         self._install(patch, seed)
         self.scheduler.spawn("schedule", self._schedule)
 
@@ -117,6 +125,9 @@ class Surroundings:
         handler = FUNCTIONS[name].handle
 
         def work():
+            if self.time() < self.unstartable.get(name, 0):
+                self.injected["no_start"] += 1
+                raise Killed
             self._rounds += name == "plan"
             if name == "plan" and self.chance("cold"):
                 plan.forget()
@@ -174,15 +185,18 @@ class Surroundings:
             if call.result["next"] == "done":
                 return
             state = call.result
-            events += 7 + {"park": 6, "plan": 0}[state["next"]]
+            events += 7 + {"park": 6, "wait": 2, "plan": 0}[state["next"]]
             if events > HISTORY_LIMIT:
                 raise Violation("An execution passed its limit of history events")
+            if state["next"] == "wait":
+                self.scheduler.sleep(state["seconds"])
             if state["next"] == "park":
                 token = secrets.token_hex(8)
                 self._waits[token] = self.scheduler.actor
                 event = {key: state[key] for key in ("root", "epoch", "history")} | {"token": token}
                 self.invoke("park", event, after=self._start_up())
-                self.scheduler.sleep(state["seconds"])
+                # A `park` that fails ends the wait.
+                self.scheduler.sleep(4 if self.time() < self.unstartable.get("park", 0) else state["seconds"])
                 self._waits.pop(token, None)
 
     def _expect_wake_up(self, root):
@@ -194,7 +208,11 @@ class Surroundings:
                 raise Violation("A message did not wake the driver")
 
         if unread and self.calm:
-            self.scheduler.spawn("watch", check, after=0.9)
+            self.scheduler.spawn("watch", check, after=10 if self.odds.slow_start else 0.9)
+
+    def _swept(self, root, taken):
+        if taken and self.calm:
+            raise Violation("A stack needed the sweep, with no fault")
 
     def _schedule(self):
         while True:
@@ -226,15 +244,28 @@ class Surroundings:
         # A request may be held up for long enough that the stack has left the state in which the door admitted it.
         self.pause(self.rng.uniform(0.2, 20 if actor.name == "api" else 5) if slow else None)
         if actor and actor.mortal:
-            if self.chance("throttle"):  # After the client's own retries.
+            if self.chance("throttle") or self._is_hot(request):  # After the client's own retries.
                 raise table.error("ThrottlingException")
             if operation == "TransactWriteItems" and self.chance("conflict"):
                 raise table.error("TransactionCanceledException", ["TransactionConflict"])
             if operation in ("PutItem", "UpdateItem") and table.may_conflict(request) and self.chance("conflict"):
                 raise table.error("TransactionConflictException")
-        reply = self.table.call(operation, request)
+        if operation == "TransactWriteItems" and self.chance("torn_read"):
+            with self.table.tearing(request, self.rng) as reply:
+                self.pause(self.rng.uniform(0.02, 0.3))
+            return reply
+        # A transaction has a token, by which DynamoDB knows it again.
+        if operation in ("PutItem", "UpdateItem", "DeleteItem") and self.chance("lost_reply"):
+            self.table.call(operation, request)
+            self.pause(self.rng.uniform(0.02, 0.3 if self.calm else 6))
+        reply = self.table.call(operation, request, torn=actor is not None)
         self.pause()
         return reply
+
+    def _is_hot(self, request):
+        hot = [kind for kind, until in self.hot.items() if self.time() < until and f"'{kind}#" in str(request)]
+        self.injected["hot_partition"] += bool(hot)
+        return hot
 
     def _install(self, patch, seed):
         entropy = random.Random(seed)
@@ -255,6 +286,7 @@ class Surroundings:
         from_event = Request.from_event
         patch.setattr(Request, "from_event", lambda event: dataclasses.replace(from_event(event), began=self.time()))
         patch.setattr(plan, "HANDOVER", HANDOVER)
+        patch.setattr(sweep, "_count", self._swept)
         patch.setattr(telemetry.log._logger, "disabled", True)
         # What a warm function remembers, which would carry over from the last run.
         principal._identity.cache_clear()

@@ -1,5 +1,6 @@
 """DynamoDB in a dict, below PynamoDB, with the faults that the real one has and emulators lack."""
 
+import contextlib
 import functools
 import re
 from collections import defaultdict
@@ -9,6 +10,7 @@ from pynamodb.exceptions import CancellationReason, VerboseClientError
 
 from tests.simulation.scheduler import Violation
 
+_READS = ("GetItem", "BatchGetItem", "Query")
 _REWRITES = [
     (r"attribute_not_exists \((#\d+)\)", r"(\1 is None)"),
     (r"attribute_exists \((#\d+)\)", r"(\1 is not None)"),
@@ -62,15 +64,42 @@ class Table:
         self._clock, self._lag = clock, lag
         self.watchers = []  # Each is called with the items that a call has stored.
         self._stored = []
+        self._veils = {}  # What reads find in place of an item, by key.
         self._index = {}
         self._index_queue = defaultdict(list)  # Key -> (when it shows, item), in order.
 
-    def call(self, operation, request):
-        reply = getattr(self, operation)(request)
+    def call(self, operation, request, *, torn=False):
+        with self._veiled() if torn and self._veils and operation in _READS else contextlib.nullcontext():
+            reply = getattr(self, operation)(request)
         stored, self._stored = self._stored, []
         for watcher in self.watchers if stored else ():
             watcher(stored)
         return reply
+
+    @contextlib.contextmanager
+    def tearing(self, transaction, rng):
+        """It has committed, and until it is answered, reads still find some of its items as they were."""
+        parts = [
+            each for entry in transaction["TransactItems"] for kind, each in entry.items() if kind != "ConditionCheck"
+        ]
+        veils = {_key(each): self._get(each) for each in parts if rng.random() < 0.5}
+        reply = self.call("TransactWriteItems", transaction)
+        self._veils |= veils
+        try:
+            yield reply
+        finally:
+            self._veils = {key: item for key, item in self._veils.items() if key not in veils}
+
+    @contextlib.contextmanager
+    def _veiled(self):
+        true = self.partitions
+        self.partitions = true.copy()
+        for (pk, sk), item in self._veils.items():
+            self.partitions[pk] = {key: each for key, each in {**self.partitions[pk], sk: item}.items() if each}
+        try:
+            yield
+        finally:
+            self.partitions = true
 
     def GetItem(self, request):
         item = self._get(request)
@@ -140,6 +169,7 @@ class Table:
     def _write(self, kind, request):
         pk, sk = _key(request)
         old = self._get(request)
+        self._veils.pop((pk, sk), None)
         item = (
             request["Item"] if kind == "Put" else _updated(old or request["Key"], request) if kind == "Update" else None
         )

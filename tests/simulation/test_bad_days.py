@@ -1,9 +1,9 @@
 """Outages, hangs and rate limits, one at a time, on the virtual clock."""
 
+import math
+
 import pytest
 
-from tests.simulation.history import Request
-from tests.simulation.story import Plan, Story
 from tests.simulation.weather import Hang, Outage, RateLimit
 
 NET, VOLUME = {"type": "OS::Neutron::Net"}, {"type": "OS::Cinder::Volume", "properties": {"size": 1}}
@@ -13,56 +13,6 @@ SERVER = {
 }
 HANDLE = {"type": "OS::Heat::WaitConditionHandle"}
 WAIT = {"type": "OS::Heat::WaitCondition", "properties": {"handle": {"get_resource": "handle"}, "timeout": 3000}}
-
-
-class Day(Story):
-    def __init__(self, patch):
-        super().__init__(0, patch, Plan(calm=False, parts=(), moves=()))
-        self.history.invariants, self.user.careful = [], True
-        self.sleep, self.time = self.world.scheduler.sleep, self.world.time
-
-    def create(self, minutes=60, **resources):
-        body = {
-            "template": {"heat_template_version": "wallaby", "description": "1", "resources": resources},
-            "timeout_mins": minutes,
-        }
-        assert self.user.send(
-            Request("CREATE", self.user.design), "POST", "/stacks", body | {"stack_name": self.user.stack.name}
-        )
-
-    def begin(self, service, kind, seconds, **more):
-        """It spares the API, so that it can begin before the request."""
-        weather = self.wire.weather[service] = kind(self.world, seconds, **more)
-        meet = weather.meet
-        weather.meet = lambda serve: None if self.world.scheduler.actor.name == "api" else meet(serve)
-        return weather
-
-    def show(self, name=None):
-        path = f"/resources?name={name}" if name else "?resolve_outputs=false"
-        reply = self.client.call("GET", self.user.path(path))[1]
-        shown, prefix = (reply["resources"][0], "resource") if name else (reply["stack"], "stack")
-        return shown[f"{prefix}_status"], shown[f"{prefix}_status_reason"]
-
-    def ends(self, within=3600):
-        end = self.time() + within
-        while self.user.stack.busy and self.time() < end:
-            self.sleep(1)
-        return self.show()
-
-    def count(self, kind):
-        return len(self.ledger.db.all(kind))
-
-
-@pytest.fixture
-def day(monkeypatch):
-    """The test's body runs as the user."""
-    day = Day(monkeypatch)
-
-    def live(body):
-        day.tell = lambda: body(day)
-        day.play()
-
-    return live
 
 
 @pytest.mark.parametrize("kind", [Outage, Hang])
@@ -129,3 +79,23 @@ def test_a_refusal_that_repeats_ends_the_action_soon_with_the_clouds_reason(day)
         status, reason = day.show()
         assert status == "CREATE_FAILED"
         assert "A fault was injected" in reason
+
+
+def test_an_act_that_cannot_start_costs_few_rounds_and_ends_with_the_operation(day):
+    @day
+    def _(day):
+        day.world.unstartable["act"] = math.inf
+        day.create(net=NET)
+        day.sleep(3700)
+        assert (day.show()[0], day.user.is_at_rest(day.user.stack)) == ("CREATE_FAILED", True)
+        assert day.world.injected["no_start"] < 40
+
+
+def test_a_throttled_partition_is_waited_out_by_the_same_driver(day):
+    @day
+    def _(day):
+        day.world.calm = True
+        day.create(server=SERVER)
+        day.world.hot["tree"] = day.time() + 40
+        day.sleep(1)
+        assert day.ends(120)[0] == "CREATE_COMPLETE"
