@@ -113,7 +113,7 @@ def _tree(head: leases.Head, desired: DesiredState) -> tuple[Tree, list[Revision
     with _warm_lock:
         seq, tree = _warm.pop(desired.root, (-1, None))
     if tree is None or seq != head.seq:
-        tree = trees.load(desired, {})
+        tree = trees.load(desired, {}, head)
     elif tree.desired.revision.source != desired.revision.source:
         tree.memo.clear()
     tree.desired, tree.last_event, tree.deployment = desired, head.last_event, trees.deployment()

@@ -99,6 +99,8 @@ class Item(Model):
     seq = NumberAttribute(null=True)
     lease = NumberAttribute(null=True)
     renewed = NumberAttribute(null=True)  # When the lease's holder last showed that it was alive.
+    stamp = NumberAttribute(null=True)  # These two are for `receipts.py`.
+    receipt = UnicodeAttribute(null=True)
 
     shard = UnicodeAttribute(null=True)
     due = NumberAttribute(null=True)

@@ -22,6 +22,7 @@ class Head:
     last_event: int
     format: int  # That of the oldest item in the tree.
     lease: float = 0  # When it lapses.
+    receipt: str = ""  # Of the last commit.
 
 
 def read(root: str) -> tuple[Head, DesiredState] | None:
@@ -29,7 +30,9 @@ def read(root: str) -> tuple[Head, DesiredState] | None:
     if "head" not in found or "wanted" not in found:
         return None
     head = found["head"]
-    known = Head(int(head.epoch), int(head.seq), int(head.number), int(head.format), head.lease or 0)
+    known = Head(
+        int(head.epoch), int(head.seq), int(head.number), int(head.format), head.lease or 0, head.receipt or ""
+    )
     return known, sealing.unseal(found["wanted"], DesiredState)
 
 

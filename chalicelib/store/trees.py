@@ -21,7 +21,7 @@ from chalicelib.engine.state.tree import Deployment, Entity, Tree
 from chalicelib.engine.state.troubles import Troubles
 from chalicelib.engine.state.versions import Version
 from chalicelib.settings import settings
-from chalicelib.store import blobs, events, items, keyring, leases, roots, sealing
+from chalicelib.store import blobs, events, items, keyring, leases, receipts, roots, sealing
 from chalicelib.store.items import Item
 from chalicelib.store.records import ProjectRecords
 
@@ -40,6 +40,7 @@ _RECORDS = {kind: record for record, kind in KINDS.items()}
 # A transaction has room for the head, the events and what the end of an operation adds, and for one more transition.
 _FULL = items.MAX_TRANSACTION - 10 - 16
 _MAX_EVENTS = 400
+_TORN_PAUSES = (0.1, 0.4, 1.5, 5)
 
 
 class LazySources(dict[str, Source]):
@@ -61,16 +62,26 @@ def deployment() -> Deployment:
     return Deployment(keyring.signer(), settings(), settings().region)
 
 
-def load(desired: DesiredState, sources: Mapping[str, Source] | None = None) -> Tree:
-    """Only the driver sees one moment. For anyone else a commit may land between two items."""
+def load(desired: DesiredState, sources: Mapping[str, Source] | None = None, head: leases.Head | None = None) -> Tree:
+    """Only the driver, which gives its head, sees one moment. For anyone else a commit may land between two items."""
     try:
-        return _load(desired, sources)
+        return _open(desired, sources, _read(desired.root, head))
     except blobs.Gone:
-        return _load(desired, sources)
+        return _open(desired, sources, _read(desired.root, head))
 
 
-def _load(desired: DesiredState, sources: Mapping[str, Source] | None) -> Tree:
-    found = list(items.query(f"tree#{desired.root}"))
+def _read(root: str, head: leases.Head | None) -> list[Item]:
+    """One that stays torn is from a point-in-time restore, which does not keep transactions whole."""
+    found = list(items.query(f"tree#{root}"))
+    for pause in _TORN_PAUSES:
+        if not (head and receipts.is_torn(found, head.seq, head.receipt)):
+            break
+        time.sleep(pause)
+        found = list(items.query(f"tree#{root}"))
+    return found
+
+
+def _open(desired: DesiredState, sources: Mapping[str, Source] | None, found: list[Item]) -> Tree:
     entities: list[Entity] = [
         sealing.unseal(each, _RECORDS[each.sk.partition("#")[0]]) for each in found if each.format == items.FORMAT
     ]
@@ -99,12 +110,14 @@ def commit(tree: Tree, head: leases.Head, change: Commit, *, retire: bool = Fals
     last_event = change.events[-1].seq if change.events else head.last_event
     purge_at = tree.root.deleted + settings().keep_deleted if retire and tree.root.deleted else None
     lease = leases.surrender(root, purge_at) if retire else leases.renewal(root)
+    written, deleted = ([each for each in some if each.pk == f"tree#{root}"] for some in (puts, deletes))
+    receipt = Item.receipt.set(receipts.issue(head.seq + 1, written, deleted))
     unchanged = Item.number == desired.revision.number
 
     def fill(transaction: TransactWrite) -> None:
         transaction.update(
             leases.head_item(root),
-            [Item.seq.set(head.seq + 1), Item.number.set(last_event), Item.format.set(head.format), *lease],
+            [Item.seq.set(head.seq + 1), Item.number.set(last_event), Item.format.set(head.format), receipt, *lease],
             (Item.epoch == head.epoch) & (Item.seq == head.seq),
         )
         if change.deleted:
@@ -146,7 +159,7 @@ def _new_body(item: Item) -> list[Any]:
     held = (
         [Item.blob.set(item.blob), Item.body.remove()] if item.blob else [Item.body.set(item.body), Item.blob.remove()]
     )
-    return [*held, Item.format.set(item.format)]
+    return [*held, Item.format.set(item.format), Item.stamp.set(item.stamp)]
 
 
 def _writes(desired: DesiredState, change: Commit) -> tuple[list[Item], list[Item]]:

@@ -19,7 +19,7 @@ from chalicelib.engine.unattended import health
 from chalicelib.resources import steps
 from chalicelib.resources.cinder.volume import Volume
 from chalicelib.resources.nova.server import Server
-from chalicelib.store import attempts, events, inbox, items, owners, sealing, trees
+from chalicelib.store import attempts, events, inbox, items, owners, receipts, sealing, trees
 from chalicelib.store.items import Item
 from tests.simulation import story
 from tests.simulation.scheduler import Violation
@@ -103,6 +103,11 @@ def nothing_sweeps(patch):
     patch.setattr(sweep, "handle", lambda: None)
 
 
+@removed("SignalsAreKept", "handle", "torn_read")
+def a_driver_trusts_a_torn_read(patch):
+    patch.setattr(receipts, "is_torn", lambda *_: False)
+
+
 @removed("CompleteIsTrue|NothingLeaks", "duplicate")
 def a_batch_is_taken_twice(patch):
     def untaken(root, batch):
@@ -114,7 +119,7 @@ def a_batch_is_taken_twice(patch):
         patch.setattr(attempts.Attempt, method, lambda self: True)
 
 
-@removed()
+@removed("CompleteIsTrue|NothingLeaks", "cancel", "slow_cloud")
 def a_worker_that_has_changed_something_can_be_recalled(patch):
     patch.setattr(attempts.Attempt, "arm", lambda self: True)
 

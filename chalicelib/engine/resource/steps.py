@@ -297,9 +297,11 @@ def _resumes_first(rnd: Round, version: Version, step: Step) -> bool:
         each for each in named if each and each.physical.suspended and has_step(each.resource_type, Verb.RESUME)
     ]
     for each in suspended:
-        if each.step is None and not step.tries:
+        if each.step is None and not step.setback.refusals:
             begin_in_background(rnd, each, Verb.RESUME, Action.RESUME)
-    return any(each.step and each.step.verb is Verb.RESUME for each in suspended)
+    if any(each.step and each.step.verb is Verb.RESUME for each in suspended):
+        step.setback = replace(step.setback, refusals=1)  # So that a resume which fails is not begun again.
+    return any(each.step for each in suspended)
 
 
 def _judge(version: Version, step: Step, outcome: Outcome) -> None:
