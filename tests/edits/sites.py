@@ -14,6 +14,7 @@ from tests.simulation.client import Client
 from tests.simulation.ledger import Ledger
 from tests.simulation.surroundings import Odds, Surroundings
 from tests.simulation.wire import Wire
+from tests.support.waiting import until
 
 SIMULATED_THEMES = [each for each in THEMES if each != "balancers"]  # The simulated cloud has no Octavia.
 
@@ -74,7 +75,9 @@ class Real:
         return reply.status_code, reply.json() if reply.content and "json" in reply.headers["Content-Type"] else None
 
     def get(self, service, path):
-        return getattr(self._heat.cloud, service).get(path).json()
+        """Neutron may answer 500 to a listing while another trial deletes something in it."""
+        ask = getattr(self._heat.cloud, service).get
+        return until(lambda: (reply := ask(path)).status_code < 500 and [reply.json()])[0]
 
     @contextlib.contextmanager
     def roughly(self):
