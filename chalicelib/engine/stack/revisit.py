@@ -29,6 +29,7 @@ def ready_to_clean(rnd: Round) -> Work[bool]:
     if operation.foresight is None:
         return True
     garbage = {each.id: each for each in tree.versions.values() if gate.is_garbage(tree, each)}
+    rescued = set(operation.foresight.rescued)
     for version in [each for each in tree.versions.values() if each.id not in garbage]:
         physical = version.physical
         if physical.lingering:
@@ -37,10 +38,11 @@ def ready_to_clean(rnd: Round) -> Work[bool]:
         if physical.lingering:
             operation.foresight = replace(operation.foresight, passed_on=frozenset())
             operation.disturb()
-        # An update in a revisit was told of all that is going. What it stored may lag, and in a preview it always does.
-        may_be_stranded = isinstance(version.resource_type, Lending) and version.latest.converged <= operation.first
+        # Once is enough. What it stores afterwards may lag, and in a preview it always does.
+        may_be_stranded = isinstance(version.resource_type, Lending) and version.id not in operation.foresight.rescued
         if garbage and may_be_stranded and (going := rivals.stranded(rnd, version)):
             physical.loan = Loan(frozenset(each.part for each in going))
+            rescued.add(version.id)
             operation.disturb()
         if garbage and names.outdated(rnd, version):
             operation.disturb()
@@ -51,6 +53,7 @@ def ready_to_clean(rnd: Round) -> Work[bool]:
     if progress.failure and not progress.busy:
         raise Failed(progress.failure.message, progress.failure.error)
     if progress.done and operation.revisit:
+        operation.foresight = replace(operation.foresight, rescued=frozenset(rescued))
         begin(rnd)
         return False
     return progress.done

@@ -85,6 +85,8 @@ class Foresight(Value, frozen=True):
     passed_on: frozenset[str] = field(name="passed_on", default=frozenset())
     # The versions whose objects go to another resource. The nested stack that drops one may get its turn later.
     moving: frozenset[str] = field(name="moving", default=frozenset())
+    # The versions that have had a revisit in which to leave what clean-up is going to delete.
+    rescued: frozenset[str] = field(name="rescued", default=frozenset())
 
 
 class Revisit(Word):
