@@ -1,9 +1,12 @@
-"""The least that makes `servers10`: the same requests, sent in parallel, with no engine and nothing stored."""
+"""The least that makes a workload: a request for each object, on ten threads, with no engine and nothing stored."""
 
 from __future__ import annotations
 
+import functools
+import itertools
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -12,9 +15,9 @@ from openstack.connection import Connection
 
 from bench.client import PATIENCE
 from bench.report import BenchError
-from bench.workloads import CIDR, Json
+from bench.workloads import CIDR, FIRST_PORT, Json
 
-POLL_SECONDS = 0.5
+POLL_SECONDS, THREADS = 0.5, 10
 
 
 def _call(service: Any, method: str, path: str, body: Json | None = None, **options: Any) -> Any:
@@ -32,36 +35,69 @@ def _until(check: Callable[[], bool]) -> None:
         time.sleep(POLL_SECONDS)
 
 
-def create_servers(cloud: Connection, size: int, image: str, flavor: str) -> float:
-    """Seconds until all are ACTIVE. They are then deleted."""
-    nova, neutron, name = cloud.compute, cloud.network, f"bench-{uuid.uuid4().hex[:10]}"
-    made: dict[str, list[str]] = {"server": [], "port": [], "subnet": [], "network": []}
+class _Script:
+    def __init__(self, cloud: Connection, pool: ThreadPoolExecutor) -> None:
+        self.cloud, self.pool, self.name = cloud, pool, f"bench-{uuid.uuid4().hex[:10]}"
+        self._made: dict[str, list[str]] = defaultdict(list)
 
-    def make(kind: str, **fields: Any) -> str:
-        reply = _call(nova if kind == "server" else neutron, "POST", f"/{kind}s", {kind: {"name": name, **fields}})
-        made[kind].append(reply[kind]["id"])
-        return str(reply[kind]["id"])
+    def make(self, kind: str, **fields: Any) -> str:
+        named = fields if kind == "security_group_rule" else {"name": self.name, **fields}
+        self._made[kind].append(made := str(self._ask(kind, "POST", "", {kind: named})[kind]["id"]))
+        return made
 
-    def boot(_: int) -> None:
-        port = make("port", network_id=network, fixed_ips=[{"subnet_id": subnet}])
-        make("server", imageRef=image, flavorRef=flavor, networks=[{"port": port}], metadata={"word": "same"})
+    def servers(self, **filters: str) -> int:
+        return len(_call(self.cloud.compute, "GET", "/servers", params={"name": self.name, **filters})["servers"])
 
-    def listed(**filters: str) -> int:
-        return len(_call(nova, "GET", "/servers", params={"name": name, **filters})["servers"])
+    def delete(self) -> None:
+        for kind in ("server", "port", "subnet", "network", "security_group_rule", "security_group"):
+            list(self.pool.map(functools.partial(self._ask, kind, "DELETE"), [f"/{each}" for each in self._made[kind]]))
+            if kind == "server" and self._made[kind]:
+                _until(lambda: not self.servers())
 
-    with ThreadPoolExecutor(size) as pool:
+    def _ask(self, kind: str, method: str, rest: str, body: Json | None = None) -> Any:
+        service = self.cloud.compute if kind == "server" else self.cloud.network
+        return _call(service, method, f"/{kind.replace('_', '-')}s{rest}", body)
+
+
+def _timed(cloud: Connection, create: Callable[[_Script], None]) -> dict[str, float]:
+    with ThreadPoolExecutor(THREADS) as pool:
+        script, began = _Script(cloud, pool), time.monotonic()
         try:
-            began = time.monotonic()
-            network = make("network")
-            subnet = make("subnet", network_id=network, cidr=CIDR, ip_version=4)
-            list(pool.map(boot, range(size)))
-            _until(lambda: not listed(status="BUILD"))
-            seconds = time.monotonic() - began
-            if listed(status="ACTIVE") != size:
-                raise BenchError("Not all of the script's servers became ACTIVE")
-            return seconds
+            create(script)
+            made = time.monotonic()
         finally:
-            list(pool.map(lambda each: _call(nova, "DELETE", f"/servers/{each}"), made["server"]))
-            _until(lambda: not listed())
-            for kind in ("port", "subnet", "network"):
-                list(pool.map(lambda path: _call(neutron, "DELETE", path), [f"/{kind}s/{each}" for each in made[kind]]))
+            script.delete()
+    return {"create": made - began, "delete": time.monotonic() - made}
+
+
+def servers(cloud: Connection, size: int, image: str, flavor: str) -> dict[str, float]:
+    def create(script: _Script) -> None:
+        def boot(_: int) -> None:
+            port = script.make("port", network_id=network, fixed_ips=[{"subnet_id": subnet}])
+            script.make(
+                "server", imageRef=image, flavorRef=flavor, networks=[{"port": port}], metadata={"word": "same"}
+            )
+
+        network = script.make("network")
+        subnet = script.make("subnet", network_id=network, cidr=CIDR, ip_version=4)
+        list(script.pool.map(boot, range(size)))
+        _until(lambda: not script.servers(status="BUILD"))
+        if script.servers(status="ACTIVE") != size:
+            raise BenchError("Not all of the script's servers became ACTIVE")
+
+    return _timed(cloud, create)
+
+
+def ports_and_rules(cloud: Connection, size: int) -> dict[str, float]:
+    def create(script: _Script) -> None:
+        def rule(port: int) -> None:
+            ports = {"port_range_min": port, "port_range_max": port}
+            script.make("security_group_rule", security_group_id=group, direction="ingress", protocol="tcp", **ports)
+
+        network, group = script.pool.map(script.make, ("network", "security_group"))
+        subnet = script.pool.submit(script.make, "subnet", network_id=network, cidr=CIDR, ip_version=4)
+        rules = script.pool.map(rule, range(FIRST_PORT, FIRST_PORT + size))
+        where = {"network_id": network, "fixed_ips": [{"subnet_id": subnet.result()}]}
+        list(itertools.chain(rules, script.pool.map(lambda _: script.make("port", **where), range(size))))
+
+    return _timed(cloud, create)

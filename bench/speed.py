@@ -14,7 +14,7 @@ from pathlib import Path
 
 from openstack.connection import Connection
 
-from bench import script, workloads
+from bench import workloads
 from bench.client import Endpoint, Stack, log_in
 from bench.report import BenchError, Report, progress
 from bench.service import serve
@@ -23,14 +23,14 @@ from bench.workloads import STEPS, Workload
 Seconds = dict[str, float]  # By step.
 Results = dict[str, dict[str, Seconds]]  # By workload, then contender.
 
-LATENT, HEAT, SCRIPT = "Latent", "Heat", "script"
+LATENT, HEAT = "Latent", "Heat"
 WORKLOADS = ("single", "flat100", "chain50", "group100", "signal", "flat1000", "servers10")
 # How many times as fast as Heat each must be, on every step.
 FACTORS = {"single": 1, "flat100": 10, "chain50": 10, "group100": 10, "signal": 2, "servers10": 1}
 RUNS = 7
 # A contender starts no further run of a workload after this many seconds.
 BUDGET, LONG_BUDGET = 8, 30
-# A real cloud's pace varies from one run to the next by more than the target's margin.
+# A real cloud's pace varies from one run to the next.
 CLOUD_BUDGET = 160
 
 
@@ -56,22 +56,24 @@ def signal(endpoint: Endpoint) -> Seconds:
     return {"signal to complete": seconds}
 
 
-def _medians(name: str, contenders: Mapping[str, Callable[[], Seconds]], budget: float) -> dict[str, Seconds]:
+def medians(
+    name: str, contenders: Mapping[str, Callable[[], Seconds]], budget: float, most: int = RUNS
+) -> dict[str, Seconds]:
     """They take turns, so that other load on the machine falls on all alike."""
     runs: dict[str, list[Seconds]] = defaultdict(list)
     spent = dict.fromkeys(contenders, 0.0)
-    for _ in range(RUNS):
+    for _ in range(most):
         for who in [each for each in contenders if spent[each] < budget]:
             began = time.monotonic()
             runs[who].append(contenders[who]())
             spent[who] += time.monotonic() - began
-            progress(f"speed: {name}, {who}: " + " ".join(f"{each:.3f}" for each in runs[who][-1].values()))
+            progress(f"{name}, {who}: " + " ".join(f"{each:.3f}" for each in runs[who][-1].values()))
     return {
         who: {step: statistics.median(each[step] for each in done) for step in done[0]} for who, done in runs.items()
     }
 
 
-def _bootable(cloud: Connection) -> tuple[str, str]:
+def bootable(cloud: Connection) -> tuple[str, str]:
     image = os.environ.get("IMAGE") or next((each.id for each in cloud.image.images(status="active")), None)
     flavors = sorted(cloud.compute.flavors(), key=lambda each: each.ram)
     flavor = os.environ.get("FLAVOR") or next((each.id for each in flavors), None)
@@ -83,9 +85,9 @@ def _bootable(cloud: Connection) -> tuple[str, str]:
 def _measure(name: str, cloud: Connection, endpoints: Mapping[str, Endpoint]) -> dict[str, Seconds]:
     if name == "signal":
         signals = {who: functools.partial(signal, each) for who, each in endpoints.items()}
-        return _medians(name, signals, LONG_BUDGET)
+        return medians(name, signals, LONG_BUDGET)
     if name == "servers10":
-        image, flavor = _bootable(cloud)
+        image, flavor = bootable(cloud)
         workload = workloads.servers(10, image, flavor)
     else:
         known = workloads.cloudless()
@@ -95,13 +97,12 @@ def _measure(name: str, cloud: Connection, endpoints: Mapping[str, Endpoint]) ->
     }
     if name == "flat1000":
         contenders.pop(HEAT, None)  # It would take many minutes.
-        return _medians(name, contenders, LONG_BUDGET)
+        return medians(name, contenders, LONG_BUDGET)
     if name != "servers10":
-        return _medians(name, contenders, BUDGET)
-    contenders[SCRIPT] = lambda: {"create": script.create_servers(cloud, 10, image, flavor)}
+        return medians(name, contenders, BUDGET)
     for endpoint in endpoints.values():
         life(workloads.servers(1, image, flavor), endpoint)
-    return _medians(name, contenders, CLOUD_BUDGET)
+    return medians(name, contenders, CLOUD_BUDGET)
 
 
 def run(heat_url: str | None, chosen: Collection[str]) -> Report:
@@ -133,12 +134,6 @@ def _report(results: Results, *, simulated: bool) -> Report:
             least = min((theirs / by[LATENT][step] for step, theirs in by.get(HEAT, {}).items()), default=None)
             claim = f"`{name}`: " + (f"{factor} times as fast as Heat" if factor > 1 else "faster than Heat")
             report.target(claim, f"{least:.1f} on its worst step" if least else "", least >= factor if least else None)
-    if by := results.get("servers10", {}):
-        ours, plain = by[LATENT]["create"], by[SCRIPT]["create"]
-        measured = f"{ours / plain:.2f}; the script took {plain:.1f} s"
-        # Simulated servers are ready at once, which would leave only the first pause to be measured.
-        met = None if simulated else ours <= 1.2 * plain
-        report.target("`servers10`: create within 1.2 times a plain parallel script", measured, met)
     if {"flat100", "flat1000"} <= results.keys():
         worst = max(results["flat1000"][LATENT][step] / results["flat100"][LATENT][step] for step in STEPS)
         report.target("`flat1000`: at most 12 times `flat100`", f"{worst:.1f} on its worst step", worst <= 12)

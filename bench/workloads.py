@@ -10,6 +10,7 @@ Json = dict[str, Any]
 
 STEPS = ("create", "no-op update", "update one", "delete")
 CIDR = "10.77.0.0/22"
+FIRST_PORT = 1000
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,31 @@ def servers(size: int, image: str, flavor: str) -> Workload:
         return Request({"template": _template(resources, _attribute("server0", "show", "metadata", "word"))}, word)
 
     return Workload(f"servers{size}", 2 + 2 * size, request("old"), request("new"))
+
+
+def ports_and_rules(size: int) -> Request:
+    network, group = {"get_resource": "network"}, {"get_resource": "group"}
+    resources = {
+        "network": _resource("Neutron::Net"),
+        "subnet": _resource("Neutron::Subnet", network=network, cidr=CIDR),
+        "group": _resource("Neutron::SecurityGroup"),
+    }
+    for index, port in enumerate(range(FIRST_PORT, FIRST_PORT + size)):
+        addresses, ports = [{"subnet": {"get_resource": "subnet"}}], {"port_range_min": port, "port_range_max": port}
+        resources[f"port{index}"] = _resource("Neutron::Port", network=network, fixed_ips=addresses)
+        resources[f"rule{index}"] = _resource("Neutron::SecurityGroupRule", security_group=group, **ports)
+    return Request({"template": _template(resources, "made")}, "made")
+
+
+def networks(size: int) -> Request:
+    return Request({"template": _template({"all": _group(size, _resource("Neutron::Net"))}, "made")}, "made")
+
+
+def beside_a_volume() -> Request:
+    """A wait condition and two chained networks, none of which needs the volume."""
+    resources = waiting().body["template"]["resources"] | {"volume": _resource("Cinder::Volume", size=1)}
+    resources |= {"first": _resource("Neutron::Net"), "second": _resource("Neutron::Net") | {"depends_on": "first"}}
+    return Request({"template": _template(resources, "made")}, "made")
 
 
 def addressed(size: int, image: str, flavor: str) -> Workload:

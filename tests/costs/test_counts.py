@@ -53,7 +53,8 @@ def test_servers_are_polled_by_listing_and_ever_less_often(servers, step):
     lists, singles = counts.polls(usage)
     pauses = counts.pauses(usage)
     assert 0 < lists <= 2 * len(pauses)
-    assert singles <= (1 if step == "create" else 11)  # One for the output, or each once to see that it is gone.
+    # The last three are not worth a listing. In a delete, each is read once to see that it is gone.
+    assert singles <= (4 if step == "create" else 14)
     assert min(pauses) <= 1 < max(pauses) <= 4
 
 
