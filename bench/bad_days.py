@@ -7,7 +7,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from unittest.mock import patch
 
@@ -16,6 +16,8 @@ from bench import rig as rigs
 from bench.client import Stack
 from bench.report import BenchError, Report, progress
 from bench.rig import Rig
+from chalicelib.local.calls import Call
+from chalicelib.local.sim.cloud import SimulatedCloud
 
 Reply = tuple[int, dict[str, str], bytes]
 
@@ -23,25 +25,32 @@ OUTAGE = 600
 GAP = 0.2  # Seconds between the calls that the rate limit lets through.
 
 
-@contextlib.contextmanager
-def _in_front(rig: Rig, service: str, meet: Callable[[], Reply | None]) -> Iterator[None]:
-    """`meet` sees each call to the service first, and may answer it."""
-    handle = rig.cloud.handle
+_fronts: dict[str, Callable[[], Reply | None]] = {}
+_handle = SimulatedCloud.handle
 
-    def front(method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
-        return (meet() if f"/{service}" in url else None) or handle(method, url, headers, body)
 
-    with patch.object(rig.cloud, "handle", front):
-        yield
+def _fronted(cloud: SimulatedCloud, method: str, url: str, headers: Mapping[str, str], body: bytes) -> Reply:
+    meet = next((each for part, each in _fronts.items() if f"/{part}" in url), None)
+    return (meet and meet()) or _handle(cloud, method, url, headers, body)
+
+
+def _in_front(part: str, meet: Callable[[], Reply | None]) -> contextlib.AbstractContextManager[object]:
+    """`meet` sees each call whose path has that part first, and may answer it."""
+    return patch.dict(_fronts, {part: meet})
 
 
 def outlasts_outage(rig: Rig, service: str) -> bool:
     """It begins as the create does. Whether each object was then made once."""
     stack, request, gate = Stack(rig.endpoint), counts.servers(2).first, threading.Event()
     rig.cloud.calls.clear()
-    rig.local.faults.append(hold := lambda call: call.operation == "Invoke" and gate.wait() and None)
+
+    def hold(call: Call) -> None:
+        if call.operation == "Invoke":
+            gate.wait()
+
+    rig.local.faults.append(hold)
     stack.send(request)
-    with _in_front(rig, service, lambda: (503, {}, b"")):
+    with _in_front(service, lambda: (503, {}, b"")):
         gate.set()
         rig.local.faults.remove(hold)
         rig.run(OUTAGE)
@@ -65,7 +74,7 @@ def share_refused(rig: Rig) -> float:
         return (429, {"Retry-After": str(math.ceil(wait))}, b"") if wait > 0 else None
 
     stack = Stack(rig.endpoint)
-    with _in_front(rig, "network", meet):
+    with _in_front("network", meet):
         stack.perform(workloads.networks(200))
     return calls[True] / calls.total()
 
@@ -87,7 +96,7 @@ def delays_in_a_hang(rig: Rig) -> dict[str, float]:
         rig.endpoint.call("POST", f"{stack.url}/actions", {"cancel_without_rollback": None})
 
     with contextlib.ExitStack() as ending:
-        ending.enter_context(_in_front(rig, "volumes", meet))
+        ending.enter_context(_in_front("volumes", meet))
         ending.callback(over.set)
         stack.send(workloads.beside_a_volume())
         return {
@@ -107,6 +116,7 @@ def _seconds(start: Callable[[], object], done: Callable[[], bool]) -> float:
     return time.monotonic() - began
 
 
+@patch.object(SimulatedCloud, "handle", _fronted)
 def run() -> Report:
     report, services = Report(), ("compute", "network", "identity")
     with rigs.start() as rig:
