@@ -54,7 +54,7 @@ def outlasts_outage(rig: Rig, service: str) -> bool:
         gate.set()
         rig.local.faults.remove(hold)
         rig.run(OUTAGE)
-        waited = not stack.done()
+        waited = bool(rig.local.machine.running())
     rig.run()
     stack.check(request)
     made = Counter(path.rpartition("/")[2] for method, path in rig.cloud.calls if method == "POST")

@@ -30,6 +30,9 @@ class Clock:
         self._pace, self._began, self._mark = pace, time.time(), time.monotonic()
         self.skipped = 0.0
 
+    def skip(self, seconds: float) -> None:
+        self.skipped += seconds
+
     def now(self) -> float:
         return self._began + self._pace * (time.monotonic() - self._mark) + self.skipped
 
@@ -119,7 +122,7 @@ class Rig:
     def _skip_to(self, moment: float) -> None:
         """With a sweep each minute, which would replace a driver whose lease ran out."""
         while (left := moment - time.time()) > 0:
-            self._clock.skipped += min(left, 60)
+            self._clock.skip(min(left, 60))
             if left > 60:
                 self.tick("sweep")
 
@@ -158,7 +161,8 @@ def start(state: Path | None = None, *, pace: float = 0.001) -> Iterator[Rig]:
         stack.enter_context(patch.object(log.registered_handler, "stream", meter))
         rig = Rig(started, meter, clock)
         if pace != 1:
-            from chalicelib.driver import worker
+            from chalicelib.driver import traffic, worker
 
             stack.enter_context(patch.object(worker, "time", SimpleNamespace(time=clock.now, sleep=rig.sleep)))
+            stack.enter_context(patch.object(traffic, "time", SimpleNamespace(time=clock.now, sleep=clock.skip)))
         yield rig

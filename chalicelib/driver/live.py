@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from chalicelib.cloud import lookups
+from chalicelib.cloud import lookups, transport
 from chalicelib.cloud.client import connect
 from chalicelib.cloud.credential import Credential
 from chalicelib.cloud.errors import CloudError
@@ -57,8 +57,10 @@ def outputs(
 
 
 def attributes(
-    tree: Tree, version: Version, credential: Credential, sight: Sight, extra: Sequence[str], gather: Gather
+    tree: Tree, version: Version, credential: Credential | None, sight: Sight, extra: Sequence[str], gather: Gather
 ) -> dict[str, Any]:
+    """With no credential, they are as `refresh` has left them."""
+
     def one(reader: Reader, name: str) -> Any:
         with contextlib.suppress(TemplateError):
             value = secrecy.seen(reader, sight, methodcaller("attribute", version, name))
@@ -71,7 +73,19 @@ def attributes(
             found = dict.fromkeys([*version.resource_type.attribute_names(reader.context(version)), *extra])
         return gather(found, functools.partial(one, reader)) if version.physical.id else found
 
-    return _freshly(tree, credential, evaluate)
+    return _freshly(tree, credential, evaluate) if credential else evaluate(Reader(tree, time.time()))
+
+
+def refresh(tree: Tree, versions: Iterable[Version], credential: Credential) -> None:
+    """Read these versions' live attributes side by side. Those that do not come in time stay as they were stored."""
+    now = time.time()
+    reader = Reader(tree, now, since=now)
+    for version in [each for each in versions if each.physical.id]:
+        with contextlib.suppress(TemplateError):
+            for name in version.resource_type.attribute_names(reader.context(version)):
+                with contextlib.suppress(TemplateError):
+                    reader.attribute(version, name)
+    _fetch(tree, credential, reader)
 
 
 def _freshly(tree: Tree, credential: Credential, evaluate: Callable[[Reader], T]) -> T:
@@ -80,15 +94,21 @@ def _freshly(tree: Tree, credential: Credential, evaluate: Callable[[Reader], T]
     value = evaluate(reader)
     if not (reader.stale or reader.unanswered):
         return value
+    _fetch(tree, credential, reader)
+    return evaluate(Reader(tree, now))
+
+
+def _fetch(tree: Tree, credential: Credential, reader: Reader) -> None:
+    """What the reader lacked."""
+    ends = time.monotonic() + _PATIENCE
     for key, lookup in reader.unanswered.items():
-        with contextlib.suppress(CloudError):
+        with contextlib.suppress(CloudError), transport.within(ends - time.monotonic()):
             cloud = connect(credential, lookup.region or tree.desired.region)
             found = lookups.resolve(cloud, lookup.category, lookup.name)
             tree.lookups.replies = {**tree.lookups.replies, key: Answered(found)}
     for version_id, outcome in _perform(tree, credential, Verb.READ, reader.stale).items():
         physical = tree.versions[version_id].physical
         physical.attributes = {**physical.attributes, **outcome.attributes}
-    return evaluate(Reader(tree, now))
 
 
 def inspect(tree: Tree, credential: Credential) -> dict[str, Observation]:

@@ -101,7 +101,7 @@ class Scheduler:
                 due.switch()
 
     def stand_in_for_threads(self, patch):
-        """A worker's threads become actors, which the seed puts in order. Other pools do their work in turn."""
+        """A worker's and the API's threads become actors, which the seed puts in order. Other pools do their work in turn."""
         blocked = defaultdict(list)  # Futures and events are built on conditions.
 
         def submit(pool, work, /, *arguments, **named):
@@ -113,8 +113,8 @@ class Scheduler:
                 except passed_on as error:
                     future.set_exception(error)
 
-            if parent and parent.name == "act":
-                thread = self.spawn("act", lambda: run((Exception, Killed, Recalled)), mortal=True)
+            if parent and parent.name in ("act", "api"):
+                thread = self.spawn(parent.name, lambda: run((Exception, Killed, Recalled)), mortal=True)
                 thread.process, thread.deadline = parent.process, parent.deadline
             else:
                 run(Exception)

@@ -99,3 +99,27 @@ def test_a_throttled_partition_is_waited_out_by_the_same_driver(day):
         day.world.hot["tree"] = day.time() + 40
         day.sleep(1)
         assert day.ends(120)[0] == "CREATE_COMPLETE"
+
+
+def test_a_detailed_list_is_answered_in_time_with_what_is_stored(day):
+    @day
+    def _(day):
+        day.create(**{f"volume{number}": VOLUME for number in range(5)})
+        day.sleep(1)
+        day.ends()
+        day.wire.weather["block_storage"], began = Hang(day.world, 600), day.time()
+        listed = day.client.call("GET", day.user.path("/resources?with_detail=true"))[1]["resources"]
+        assert [each["attributes"]["size"] for each in listed] == ["1"] * 5
+        assert day.time() - began < 15
+
+
+def test_a_stop_needs_no_login(day):
+    @day
+    def _(day):
+        day.begin("block_storage", Hang, 600)
+        day.create(volume=VOLUME)
+        day.sleep(3)
+        day.wire.cloud.faults.add("POST", "/identity/", status=503, times=None)
+        day.user.act("cancel_without_rollback", None)
+        day.sleep(1)
+        assert day.show()[0] == "CREATE_FAILED"

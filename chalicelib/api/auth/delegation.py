@@ -85,6 +85,8 @@ class _Choice:
         caller, need, old = self.caller, self.need, self.old
         if self.desired.project != caller.project:
             return self._for_admin()
+        if isinstance(self.asked, requests.Stop):  # It begins no work, and must not wait for a login that hangs.
+            return self.desired.access
         if not need.cloud:
             return Access(caller.credential)
         if self._keeps_old():

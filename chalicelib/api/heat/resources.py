@@ -39,13 +39,20 @@ def index(request: Request) -> dict[str, Any]:
     ]
     detailed, ordered = request.flag("with_detail"), request.flag("with_order")
 
+    paged = "limit" in request.query or request.get("marker")
+    listed = _after_marker(request, found, listed) if paged else listed
+    if detailed:
+        live.refresh(found.tree, [each.version for each in listed if each.version], request.caller.credential)
+
     def shown(each: Resource) -> dict[str, Any]:
-        body = _detail(request, found, each) if detailed else formats.resource(request, found.desired, each)
+        body = (
+            _detail(request, found, each, refreshed=True)
+            if detailed
+            else formats.resource(request, found.desired, each)
+        )
         return body | {"comes_after": _comes_after(found, each)} if ordered else body
 
-    if "limit" in request.query or request.get("marker"):
-        return _page(request, found, listed, shown)
-    return {"resources": _whole(listed, shown)}
+    return _page(request, listed, shown) if paged else {"resources": _whole(listed, shown)}
 
 
 def _comes_after(found: Found, resource: Resource) -> list[str]:
@@ -60,14 +67,17 @@ def _place(resource: Resource) -> str:
     return f"{resource.stack.id}/{resource.name}"
 
 
-def _page(request: Request, found: Found, listed: list[Resource], shown: Callable[[Resource], Any]) -> dict[str, Any]:
-    """Heat has no paging here, but a whole tree may not fit in one of Lambda's replies."""
-    limit, marker = request.count("limit"), request.get("marker")
+def _after_marker(request: Request, found: Found, listed: list[Resource]) -> list[Resource]:
+    marker = request.get("marker")
     if marker and "/" not in marker:
         marker = f"{found.stack.id}/{marker}"  # After the last page, openstacksdk asks for more by a bare name.
-    chosen = [each for each in sorted(listed, key=_place) if _place(each) > marker][:limit]
+    return [each for each in sorted(listed, key=_place) if _place(each) > marker][: request.count("limit")]
+
+
+def _page(request: Request, chosen: list[Resource], shown: Callable[[Resource], Any]) -> dict[str, Any]:
+    """Heat has no paging here, but a whole tree may not fit in one of Lambda's replies."""
     page, cut = room.first(map(shown, chosen))
-    if cut or (page and len(page) == limit):
+    if cut or (page and len(page) == request.count("limit")):
         return {"resources": page, "links": filters.next_link(request, [{"id": _place(chosen[len(page) - 1])}])}
     return {"resources": page}
 
@@ -129,7 +139,9 @@ def show(request: Request) -> dict[str, Any]:
     return {"resource": body}
 
 
-def _detail(request: Request, found: Found, resource: Resource, extra: Sequence[str] = ()) -> dict[str, Any]:
+def _detail(
+    request: Request, found: Found, resource: Resource, extra: Sequence[str] = (), *, refreshed: bool = False
+) -> dict[str, Any]:
     body = formats.resource(request, found.desired, resource) | {"description": resource.description, "attributes": {}}
 
     def gather(names: Collection[str], make: Callable[[str], Any]) -> dict[str, Any]:
@@ -137,7 +149,7 @@ def _detail(request: Request, found: Found, resource: Resource, extra: Sequence[
         return omitted | room.smallest(names, make, room.MAX_ITEMS - room.of([body, omitted]))
 
     if version := resource.version:
-        credential, sight = request.caller.credential, sights.of(request)
+        credential, sight = None if refreshed else request.caller.credential, sights.of(request)
         body["attributes"] = live.attributes(found.tree, version, credential, sight, extra, gather)
     return body
 
