@@ -99,7 +99,8 @@ def replace(old, case):
     new = old.bench.resource(case.type, old.given | case.replace)
     changed = differences(old.props, new.props)
     assert list(new.kind.replaces(new.context(old=old.props, changed=changed))), "The changes replace nothing"
-    if {each.key for each in old.claims()} & {each.key for each in new.claims()}:
+    held = {key for each in old.claims() for key in each.filed_under()}
+    if any(key in held for each in new.claims() for key in each.looks_under()):
         old.delete()
     crashing_life(case, old.bench, new)
 

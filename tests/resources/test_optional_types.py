@@ -36,6 +36,8 @@ def props_of(type, given):
 class Scripted(Cloud):
     """Answers each request from a table. A list there is its answers in turn."""
 
+    access = SimpleNamespace(trust_scoped=False, application_credential_id=None)
+
     def __init__(self, answers):
         super().__init__(None)
         self.answers, self.sent = answers, []
@@ -223,3 +225,12 @@ def test_a_firewall_that_names_no_router_covers_all_the_projects():
     (_, query), (_, body) = ctx.cloud.sent
     assert query["project_id"] == ctx.stack.project
     assert (body["firewall_group"]["ports"], body["firewall_group"]["egress_firewall_policy_id"]) == (["a", "b"], "p")
+
+
+@pytest.mark.parametrize(("application", "error"), [("an-id", Failed), (None, Unavailable)])
+def test_a_service_that_can_get_no_trust_is_not_waited_for(monkeypatch, application, error):
+    monkeypatch.setattr(Scripted, "access", SimpleNamespace(trust_scoped=False, application_credential_id=application))
+    answers = {"POST /leases": Unavailable("Internal Server Error", 500), "GET /leases": {"leases": []}}
+    kind, ctx = step("Blazar::Lease", LEASE | {"reservations": [HOSTS]}, answers)
+    with pytest.raises(error):
+        kind.create(ctx)

@@ -12,9 +12,10 @@ from chalicelib.resources.contract import Failed
 from chalicelib.resources.importing import Found
 from chalicelib.resources.markers import Body, InExtra, InText
 from chalicelib.resources.protocols import AdminOnly, HoldsData
-from chalicelib.resources.rest import OWN, Field, Listed, RestType
+from chalicelib.resources.rest import OWN, Field, Listed
 from chalicelib.resources.schema import Attribute, Props, boolean, integer, list_of, map_of, string
 from chalicelib.resources.text_maps import as_text
+from chalicelib.resources.trusting import Trusting
 from chalicelib.template.problems import Path
 
 _DATE = r"\d{4}-\d{2}-\d{2}\s\d{2}:\d{2}"
@@ -62,7 +63,7 @@ def _to_the_minute(time: str) -> str:
     return time[:16].replace("T", " ")
 
 
-class BlazarType(RestType):
+class BlazarType(Trusting):
     service = api = "reservation"
 
     @property

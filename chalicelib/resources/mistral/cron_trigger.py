@@ -14,6 +14,7 @@ from chalicelib.resources.markers import Body
 from chalicelib.resources.mistral.api import KnownByName, naming
 from chalicelib.resources.rest import OWN, Field
 from chalicelib.resources.schema import Attribute, Props, integer, map_of, string
+from chalicelib.resources.trusting import Trusting
 from chalicelib.template.problems import Path
 
 WORKFLOW = {
@@ -22,7 +23,7 @@ WORKFLOW = {
 }
 
 
-class CronTrigger(KnownByName, Reliant):
+class CronTrigger(KnownByName, Reliant, Trusting):
     """Runs a workflow on a schedule. Mistral deletes one that has run its last, which is no drift."""
 
     name = "OS::Mistral::CronTrigger"

@@ -12,7 +12,7 @@ from chalicelib.resources.claims import Claim, Holder, named
 from chalicelib.resources.context import Context
 from chalicelib.resources.markers import Body
 from chalicelib.resources.rest import OWN
-from chalicelib.resources.schema import map_of, string
+from chalicelib.resources.schema import Props, map_of, string
 from chalicelib.resources.zaqar.subscription import Subscription
 
 _POSTED = ("workflow_id", "params", "input")
@@ -39,6 +39,9 @@ class MistralTrigger(Subscription):
 
     def claims(self, own: Holder) -> Iterable[Claim]:
         return named("subscription of", "Mistral", "to", own.props["queue_name"])
+
+    def needs_trust(self, props: Props) -> bool:
+        return True
 
     def create_body(self, ctx: Context) -> Body:
         mistral = PLAIN["workflow"]

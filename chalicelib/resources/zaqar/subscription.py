@@ -9,15 +9,15 @@ from chalicelib.resources.claims import Claim, Claiming, Holder, named
 from chalicelib.resources.context import Context
 from chalicelib.resources.markers import Body, ByKey
 from chalicelib.resources.protocols import Neighbour, Neighbours, Ordered
-from chalicelib.resources.rest import RestType
 from chalicelib.resources.schema import Props, integer, map_of, string
+from chalicelib.resources.trusting import Trusting
 from chalicelib.resources.zaqar.api import API, CLIENT, after_queues, listing
 from chalicelib.template.problems import Path
 
 SCHEMES = ("http", "https", "mailto", "trust+http", "trust+https")
 
 
-class Subscription(RestType, Claiming, Ordered):
+class Subscription(Trusting, Claiming, Ordered):
     """Has Zaqar pass a queue's messages on to a URL or a mail address."""
 
     name = "OS::Zaqar::Subscription"
@@ -41,6 +41,9 @@ class Subscription(RestType, Claiming, Ordered):
 
     def implied_edges(self, me: Neighbour, others: Neighbours) -> Iterable[tuple[str, str]]:
         return after_queues(me, others)
+
+    def needs_trust(self, props: Props) -> bool:
+        return str(props["subscriber"]).startswith("trust+")
 
     def post(self, ctx: Context, body: Body) -> Body:
         return body | {"id": super().post(ctx, body)["subscription_id"]}
