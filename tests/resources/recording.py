@@ -91,6 +91,21 @@ def _is_read(key):
     return key.startswith(("GET", "HEAD"))
 
 
+def shortened(calls):
+    """Without most polls that saw nothing new. They go in fours, as a step may read twice and be called twice."""
+    runs, latest = [], {}
+    for place, call in enumerate(calls):
+        if not _is_read(call[0]):
+            latest = {}
+        elif call[0] in latest and calls[latest[call[0]][-1]] == call:
+            latest[call[0]].append(place)
+        else:
+            runs.append([place])
+            latest[call[0]] = runs[-1]
+    dropped = {place for run in runs for place in run[1 + (len(run) - 1) % 4 :]}
+    return [call for place, call in enumerate(calls) if place not in dropped]
+
+
 class Recorder(Tape):
     def __init__(self, name, case=None, secrets=()):
         super().__init__(name, case)
@@ -124,7 +139,7 @@ class Recorder(Tape):
             for method in METHODS:
                 network.add(responses.PassthroughResponse(method, re.compile(".*")))
             yield
-        whole = {"seed": self._seed, "began": self._began, "needs": self._needs, "calls": self._calls}
+        whole = {"seed": self._seed, "began": self._began, "needs": self._needs, "calls": shortened(self._calls)}
         self.path.write_bytes(gzip.compress(self._general(json.dumps(whole, indent=0)).encode(), mtime=0))
 
     def _note(self, reply):
