@@ -9,6 +9,8 @@ SERVER = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"allocate_networ
 PRINTS = """#!/bin/sh
 echo "+ login PASSWORD RANDOM"
 echo "+ curl -H TOKEN"
+echo "No route to /v1/?Signature=a2V5%3D&StackName=s with deploy_password=zaqars"
+echo "LONG"
 echo "E: Unable to locate package shopd"
 """
 
@@ -19,7 +21,7 @@ def server(**more):
 
 def test_a_timeout_quotes_the_console_log_of_the_server_that_was_to_signal(heat):
     params = {"RANDOM": {"get_attr": ["random", "value"]}, "TOKEN": {"get_attr": ["handle", "token"]}}
-    params["PASSWORD"] = {"get_param": "password"}
+    params |= {"PASSWORD": {"get_param": "password"}, "LONG": "x" * 5000}
     inner = hot(web=server(user_data_format="RAW", user_data={"get_param": "config"}))
     wait = {"type": "OS::Heat::WaitCondition", "properties": {"handle": ref("handle"), "timeout": 1}}
     template = hot(
@@ -37,7 +39,13 @@ def test_a_timeout_quotes_the_console_log_of_the_server_that_was_to_signal(heat)
     assert said.endswith("0 of 1 signals arrived in 1 seconds")
     assert heading.startswith("The end of the console log of web (") and "bystander" not in reason
     if heat.server.simulated:
-        assert log == ["+ login ****** ******", "+ curl -H ******", "E: Unable to locate package shopd"]
+        assert log == [
+            "+ login ****** ******",
+            "+ curl -H ******",
+            "No route to /v1/?Signature=******&StackName=s with deploy_password=******",
+            "[5000 characters]",
+            "E: Unable to locate package shopd",
+        ]
 
 
 def test_a_plan_warns_of_a_loopback_url_unless_the_cloud_is_simulated(heat):

@@ -18,7 +18,7 @@ def masked(tree: Tree, reason: str) -> str:
     if not heading:
         return reason
     lines = {line.strip() for secret in _secrets(tree) for line in secret.splitlines()}
-    return before + heading + echoes.reason(log, [each for each in lines if each and each in log])
+    return before + heading + echoes.reason(log, sorted(lines - {""}))
 
 
 def _secrets(tree: Tree) -> Iterator[str]:
@@ -26,7 +26,8 @@ def _secrets(tree: Tree) -> Iterator[str]:
         with contextlib.suppress(TemplateError):  # No guest was given the parameters of a stack that cannot be read.
             yield from secrets_in(blueprints.blueprint(tree, stack).parameters, blueprints.parameter_marks(tree, stack))
     for version in tree.versions.values():
-        yield from echoes.given_to(version)
+        # A script is marked whole for one secret in it. That one is sought by itself, and the commands stay readable.
+        yield from (each for each in echoes.given_to(version) if "\n" not in each.strip())
         for name, rule in version.resource_type.attributes.items():
-            if rule.sensitive and name != "os_collect_config":  # Its plain words would spoil the log.
+            if rule.sensitive and name != "os_collect_config":  # Most of it is plain words.
                 yield from secrets_in(version.physical.attributes.get(name), EVERYTHING)
