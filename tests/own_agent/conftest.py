@@ -1,7 +1,9 @@
 """Latent's own agent, as a process on this machine with a scratch folder. LATENT_TEST_PYTHON names another Python."""
 
+import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -31,7 +33,7 @@ class Host:
         python = os.environ.get("LATENT_TEST_PYTHON", sys.executable)
         with (self.folder / "log").open("a") as log:
             command = [python, "-I", "-S", *wrapper, AGENT, self.state]
-            self.processes.append(subprocess.Popen(command, env=self.env, stdout=log, stderr=log))
+            self.processes.append(subprocess.Popen(command, env=self.env, stdout=log, stderr=log, process_group=0))
         return self.processes[-1]
 
     def read(self, name):
@@ -44,6 +46,7 @@ def host(tmp_path):
     yield made
     (tmp_path / "go").touch()
     for process in made.processes:
-        process.kill()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.wait()
     print(made.read("log"))

@@ -2,7 +2,6 @@
 
 import ast
 import json
-import signal
 import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -17,21 +16,25 @@ from tests.support.waiting import until
 COUNTS = '#!/bin/sh\necho ran >>"$HOME/runs"\necho printed\n'
 WAITS = COUNTS + 'until [ -e "$HOME/go" ]; do sleep 0.05; done\n'
 
-# Cuts the power just before or after the Nth thing that the agent does.
+# Cuts the power just before or after the Nth thing that the agent does, and then starts it afresh.
 _DIES = """
 import os, runpy, subprocess, sys
-agent, left, first = runpy.run_path(sys.argv[2])["main"].__globals__, [int(sys.argv[1])], os.getpid()
+agent, fatal = runpy.run_path(sys.argv[2])["main"].__globals__, int(sys.argv[1])
 def pass_by():
     with open(os.environ["HOME"] + "/passed", "a") as file:
         file.write(".")
-        if file.tell() == left[0]:
+        if file.tell() == fatal:
             file.flush()
             os.kill(first, 9)
             os._exit(1)
 def watched(function):
     return lambda *args, **options: (pass_by(), function(*args, **options), pass_by())[1]
-agent.update(save=watched(agent["save"]), notify=watched(agent["notify"]), stock_agent=lambda: None)
-subprocess.call = watched(subprocess.call)
+agent["stock_agent"] = lambda: None
+if os.fork() == 0:
+    first, subprocess.call = os.getpid(), watched(subprocess.call)
+    agent.update(save=watched(agent["save"]), notify=watched(agent["notify"]))
+else:
+    print("It ended with", os.wait()[1], flush=True)
 agent["main"](agent["Path"](sys.argv[3]))
 """
 STEPS = [f"{when} {what}" for what in ("started", "script", "answer", "notify", "sent") for when in ("before", "after")]
@@ -84,8 +87,9 @@ class _Handler(BaseHTTPRequestHandler):
         if status := refusals.pop(0) if refusals else 200:
             self.send_response(status)
             self.send_header("Location", "/elsewhere")
+            self.send_header("Content-Length", str(len(text := json.dumps(body))))
             self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
+            self.wfile.write(text.encode())
 
     def log_message(self, *_):
         pass
@@ -181,8 +185,8 @@ def test_other_tools_and_hooks(host, service):
 @pytest.mark.parametrize("step", STEPS)
 def test_a_kill_at_any_step_runs_nothing_twice_and_loses_no_answer(host, service, step):
     name = service.offer(COUNTS)
-    assert host.start("-c", _DIES, str(STEPS.index(step) + 1)).wait(60) == -signal.SIGKILL
-    host.start()
+    host.start("-c", _DIES, str(STEPS.index(step) + 1))
+    until(lambda: "It ended with 9" in host.read("log"))
     service.answer(name)
     service.settle()
     cut_short = step in ("after started", "before script", "after script", "before answer")
