@@ -37,11 +37,12 @@ class Machine:
             network += f",guestfwd=tcp:{LATENT}-cmd:socat -t60 - TCP:127.0.0.1:{latent_port}"
         command = ["qemu-system-x86_64", "-accel", "tcg", "-m", "1024", "-nodefaults", "-display", "none"]
         command += ["-kernel", images / "vmlinuz", "-append", _KERNEL, "-nic", network, "-device", "virtio-rng-pci"]
-        command += ["-drive", f"file={images / image}.img,format=raw,if=none,id=root,snapshot=on"]
+        command += ["-drive", f"file={self.folder}/disk,format=raw,if=none,id=root,cache=unsafe", "-no-reboot"]
         command += ["-device", "nvme,drive=root,serial=root", "-serial", f"file:{self.folder}/console"]
         command += ["-serial", f"unix:{self.folder}/shell,server=on,wait=off"]
         if user_data is not None:
             command += ["-drive", f"file={self._config_drive(server_id, user_data)},format=raw,if=virtio,readonly=on"]
+        subprocess.run(["cp", "--sparse=always", f"{images / image}.img", self.folder / "disk"], check=True)
         self.process = subprocess.Popen(command)
 
     def _config_drive(self, server_id, user_data):
@@ -84,17 +85,19 @@ class Machine:
                 return None
         return int(found[1]), base64.b64decode(found[2]).decode()
 
-    def reset(self):
-        """Reboots at once, and warns no process."""
+    def cut_the_power(self):
         self.run("sync")
-        self.reboot("reboot --force --force")
+        self.process.kill()
+        self._start_again()
 
-    def reboot(self, how="reboot"):
-        """Returns once the machine is on its way up again."""
-        ask = "cat /proc/sys/kernel/random/boot_id"
-        before = (0, self.run(ask))
-        self.run(f"(sleep 2; systemctl {how}) >/dev/null 2>&1 &")
-        until(lambda: self._ask(ask, patience=15) not in (None, before), PATIENCE, lambda: f"a reboot:\n{self.console}")
+    def reboot(self):
+        self.run("(sleep 2; systemctl reboot) >/dev/null 2>&1 &")
+        self._start_again()
+
+    def _start_again(self):
+        """A new QEMU boots much faster than one that has to forget all the code that it has translated."""
+        self.process.wait(PATIENCE)
+        self.process = subprocess.Popen(self.process.args)
 
     def stop(self):
         if self.process.poll() is None:

@@ -48,7 +48,7 @@ def test_latents_agent_on_an_image_with_only_cloud_init(heat, boot):
     heat.wait(stack, "UPDATE_COMPLETE")
 
     start_waiting("b")
-    machine.reset()
+    machine.cut_the_power()
     assert "cut short, perhaps by a reboot" in heat.wait(stack, "UPDATE_FAILED")["stack_status_reason"]
     assert machine.run("cat /root/waits") == "a\nb\n"
 
