@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,6 +13,9 @@ from chalicelib.cli.options import json_option, stack_argument, wait_option, yes
 
 if TYPE_CHECKING:
     from chalicelib.cli.plans import Plan
+
+
+_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 
 def _request_options(command: Command) -> Command:
@@ -25,7 +29,7 @@ def _request_options(command: Command) -> Command:
             click.option("--timeout", type=click.IntRange(1), metavar="MINUTES", help="Default: as before, or 60."),
             click.option("--rollback/--no-rollback", default=None, help="Undo a failure. Default: as before, or no."),
             click.option("--converge", is_flag=True, help="Compare with the cloud too, and mend what differs."),
-            click.option("--full", is_flag=True, help="Show every property, and shorten none."),
+            options.full_option,
             json_option,
             service_options,
         ]
@@ -47,6 +51,7 @@ def _plan(
     url: str | None,
     os_cloud: str | None,
     converge: bool,
+    save: bool = False,
 ) -> tuple[Api, Plan]:
     from chalicelib.cli import gathering, plans
 
@@ -66,77 +71,80 @@ def _plan(
         "converge": converge or None,
     }
     body = {key: value for key, value in body.items() if value is not None}
-    made = plans.make(api, plans.Request(stack.name if stack else name, "PATCH" if existing else "PUT", body), stack)
+    request = plans.Request(stack.name if stack else name, "PATCH" if existing else "PUT", body)
+    made = plans.make(api, request, stack, save=save or None)
     made.warnings[:0] = map(str, bundle.warnings)
     return api, made
 
 
 @click.command()
 @_request_options
-def plan(full: bool, as_json: bool, **request: Any) -> None:
+@click.option("-o", "--out", type=_FILE, help="Save the plan, for apply --plan. The file holds no secret.")
+@click.option("--format", "form", type=click.Choice(["text", "markdown"]), help="markdown suits a pull request.")
+def plan(full: bool, as_json: bool, out: Path | None, form: str | None, **request: Any) -> None:
     """Show what apply would do. Exits with 0 for no changes, and 3 for changes."""
-    from chalicelib.cli import plan_view
+    from chalicelib.cli import outcome, plan_files, plan_markdown, plan_view
 
-    _, made = _plan(**request)
+    if form and as_json:
+        raise click.UsageError("Give --format or --json, not both.")
+    _, made = _plan(**request, save=bool(out))
+    if out:
+        plan_files.write(out, made)
     if as_json:
-        terminal.emit(made.to_json())
+        terminal.emit(made.to_json() | ({"plan": made.saved} if out else {}))
+    elif form == "markdown":
+        click.echo(plan_markdown.render(made, full=full))
     else:
         terminal.say(terminal.console(), plan_view.render(made, full=full))
+    if out:
+        command = outcome.command_line("apply", made.request.name, "--plan", str(out))
+        click.echo(f"Saved. To do just this: {command}", err=True)
     raise click.exceptions.Exit(options.FOUND if made.has_changes else 0)
 
 
 @click.command()
 @_request_options
+@click.option("--plan", "saved", type=_FILE, help="Do what plan --out saved, and no more. It does not ask.")
 @yes_option
 @wait_option
-def apply(full: bool, as_json: bool, yes: bool, wait: bool, **request: Any) -> None:
+def apply(full: bool, as_json: bool, saved: Path | None, yes: bool, wait: bool, **request: Any) -> None:
     """Plan, ask, then create or update a stack.
 
     Nothing is done if the stack has changed since the plan.
     """
-    api, made = _plan(**request)
-    _execute(api, made, yes=yes, wait=wait, as_json=as_json, full=full)
+    from chalicelib.cli import executing, plan_files
+
+    if saved is None:
+        api, made = _plan(**request)
+    else:
+        given = (value for key, value in request.items() if key not in ("name", "url", "os_cloud"))
+        if any(given) or request["rollback"] is not None or request["tags"] is not None:
+            raise click.UsageError("A saved plan has its own template, values and settings. Give --plan none of those.")
+        document = plan_files.read(saved)
+        api = connect(request["url"], request["os_cloud"])
+        made = plan_files.load(api, saved, document, request["name"])
+    executing.execute(api, made, executing.Manner(yes or bool(saved), as_json, wait), full=full)
 
 
 @click.command()
 @stack_argument
 @click.option("--force", is_flag=True, help="Finish whatever fails, and list what had to be left.")
+@click.option("--if-exists", is_flag=True, help="Succeed if there is no such stack.")
 @yes_option
 @wait_option
 @json_option
 @service_options
 def destroy(
-    name: str, force: bool, yes: bool, wait: bool, as_json: bool, url: str | None, os_cloud: str | None
+    name: str, force: bool, if_exists: bool, yes: bool, wait: bool, as_json: bool, url: str | None, os_cloud: str | None
 ) -> None:
     """Show what would go, ask, then delete a stack."""
-    from chalicelib.cli import plans
+    from chalicelib.cli import executing, plans
 
-    api = connect(url, os_cloud)
-    stack = api.get(name)
-    made = plans.make(api, plans.Request(stack.name, "DELETE", query={"force": force}), stack)
-    _execute(api, made, yes=yes, wait=wait, as_json=as_json)
-
-
-def _execute(api: Api, made: Plan, *, yes: bool, wait: bool, as_json: bool, full: bool = False) -> None:
-    from chalicelib.cli import outcome, plan_view, plans
-    from chalicelib.cli.board import Board
-
-    console = terminal.console(stderr=as_json)
-    terminal.say(console, plan_view.render(made, full=full))
-    if made.stack and not made.has_changes:
+    api, manner = connect(url, os_cloud), executing.Manner(yes, as_json, wait)
+    stack = api.find(name) if if_exists else api.get(name)
+    if stack is None or (if_exists and stack.show()["stack_status"] == "DELETE_COMPLETE"):
+        terminal.say(manner.console, [terminal.line(f"There is no stack {name}, so nothing was deleted.")])
         if as_json:
-            terminal.emit(outcome.result(made.stack.show(outputs=True), ok=True) | {"plan": made.to_json()})
+            terminal.emit({"ok": True, "stack_name": name, "id": None, "stack_status": None, "error": None})
         return
-    console.print()
-    if not yes:
-        terminal.confirm(f"{made.action.title()} {made.request.name}?")
-        plans.confirm_unchanged(api, made)
-        console.print()
-    stack = plans.carry_out(api, made)
-    if not wait:
-        console.print(f"Started. To follow it: {outcome.watch_command(stack)}")
-        if as_json:
-            terminal.emit(outcome.result(stack.show(), ok=True) | {"plan": made.to_json()})
-        return
-    ended = outcome.see_through(Board(stack, made), console, made.action)
-    outcome.conclude(ended, console, as_json, plan=made.to_json())
+    executing.execute(api, plans.make(api, plans.Request(stack.name, "DELETE", query={"force": force}), stack), manner)

@@ -33,6 +33,10 @@ class ApiError(click.ClickException):
         self.kind = kind  # The reply's `error.type`.
 
     @property
+    def code(self) -> str:
+        return self.kind or "Error"
+
+    @property
     def may_pass(self) -> bool:
         return self.status in (0, 429) or self.status >= 500
 
@@ -70,7 +74,7 @@ def log_in(os_cloud: str | None = None, **settings: Any) -> Connection:
     # A TypeError is keystoneauth's answer to a setting that it does not know.
     except (ClientException, openstack.exceptions.SDKException, TypeError) as error:
         advice = "Source your cloud's openrc file, or pass --os-cloud."
-        raise ApiError(f"Cannot log in to OpenStack: {str(error).rstrip('.')}. {advice}") from None
+        raise ApiError(f"Cannot log in to OpenStack: {str(error).rstrip('.')}. {advice}", kind="LoginFailed") from None
     return cloud
 
 
@@ -103,7 +107,7 @@ class Api:
         try:
             return self.cloud.session.request(url, method, raise_exc=False, **options)
         except ClientException as error:
-            raise ApiError(f"No answer from {self.root}: {_first_cause(error)}") from None
+            raise ApiError(f"No answer from {self.root}: {_first_cause(error)}", kind="NoAnswer") from None
 
     def call(self, method: str, path: str, body: Json | None = None, **query: Any) -> Json:
         """`path` is below the project's endpoint."""
@@ -154,7 +158,7 @@ class Api:
             return stack
         near = difflib.get_close_matches(label, [each["stack_name"] for each in self.stacks()], n=1, cutoff=0.7)
         hint = f' Did you mean "{near[0]}"?' if near else ""
-        raise ApiError(f'There is no stack "{label}" at {self.root}.{hint}', 404)
+        raise ApiError(f'There is no stack "{label}" at {self.root}.{hint}', 404, "EntityNotFound")
 
 
 def _first_cause(error: BaseException) -> str:
@@ -169,6 +173,7 @@ class Stack:
         self.api, self.name, self.id = api, name, id
         self.path = f"/stacks/{quote(name, safe='')}/{id}"
         self._marker: str | None = None
+        self.on_events: Callable[[list[Json]], None] = lambda events: None  # `follow` calls it with what it yields.
 
     def show(self, *, outputs: bool = False, secrets: bool = False) -> Json:
         stack: Json = self.api.call("GET", self.path, resolve_outputs=outputs, mask=not secrets)["stack"]
@@ -218,17 +223,26 @@ class Stack:
             marker = f"{linked_id(page[-1], 'stack')}/{page[-1]['resource_name']}"
         return listed
 
-    def _events(self, **query: Any) -> list[Json]:
+    def events(self, **query: Any) -> list[Json]:
         events: list[Json] = self.api.call("GET", f"{self.path}/events", **query)["events"]
         return events
 
+    def resource(self, path: str) -> Json:
+        """One of `resources`, by its names between slashes."""
+        listed = {"/".join(each["path"]): each for each in self.resources()}
+        if found := listed.get(path.strip("/")):
+            return found
+        near = difflib.get_close_matches(path, listed, n=1)
+        hint = f' Did you mean "{near[0]}"?' if near else ""
+        raise ApiError(f'The stack {self.name} has no resource "{path}".{hint}', 404, "ResourceNotFound")
+
     def skip_events(self) -> None:
         """Have `follow` leave out all that has happened so far."""
-        self._marker = next((each["id"] for each in self._events(sort_dir="desc", limit=1, nested_depth=DEEP)), None)
+        self._marker = next((each["id"] for each in self.events(sort_dir="desc", limit=1, nested_depth=DEEP)), None)
 
     def rewind(self) -> Json | None:
         """Have `follow` go on from this event: the start of the newest operation, or of the one that it rolls back."""
-        starts = self._events(sort_dir="desc", limit=PAGE, resource_name=self.name, resource_status="IN_PROGRESS")
+        starts = self.events(sort_dir="desc", limit=PAGE, resource_name=self.name, resource_status="IN_PROGRESS")
         own = (each for each in starts if each["physical_resource_id"] == self.id)
         start = next((each for each in own if each["resource_status"] != "ROLLBACK_IN_PROGRESS"), None)
         self._marker = start["id"] if start else None
@@ -241,7 +255,7 @@ class Stack:
             try:
                 # The status first, so that the last events are not missed.
                 status = self.show()["stack_status"]
-                events = self._events(sort_dir="asc", marker=self._marker, nested_depth=DEEP)
+                events = self.events(sort_dir="asc", marker=self._marker, nested_depth=DEEP)
             except ApiError as error:
                 if not error.may_pass or (faults := faults + 1) > PATIENCE:
                     raise
@@ -251,6 +265,7 @@ class Stack:
             if events:
                 self._marker = events[-1]["id"]
             yield events
+            self.on_events(events)
             if not status.endswith("IN_PROGRESS") and not events:
                 return
             waited = time.monotonic() - started
@@ -262,3 +277,9 @@ class Stack:
 def linked_id(item: Json, relation: str) -> str:
     """The id of the stack that a resource or an event links to; empty if it has no such link."""
     return next((str(each["href"]).rpartition("/")[2] for each in item["links"] if each["rel"] == relation), "")
+
+
+def resource_path(resource: Json) -> str:
+    """Below the project's endpoint, for an entry of a listing."""
+    own = next(str(each["href"]) for each in resource["links"] if each["rel"] == "self")
+    return "/" + "/".join(own.split("/")[-5:])

@@ -1,4 +1,4 @@
-"""`latent drift`."""
+"""`latent drift` and `repair`."""
 
 from __future__ import annotations
 
@@ -39,6 +39,31 @@ def drift(
     elif not quiet or health["status"] != "healthy":
         terminal.say(terminal.console(), _lines(stack.name, health))
     raise click.exceptions.Exit(_EXITS[health["status"]])
+
+
+@click.command()
+@click.option("--remove-added", is_flag=True, help="Also remove the rules, routes and members that no stack asks for.")
+@options.full_option
+@options.wait_option
+@options.changing_options
+def repair(
+    name: str,
+    remove_added: bool,
+    full: bool,
+    yes: bool,
+    wait: bool,
+    as_json: bool,
+    url: str | None,
+    os_cloud: str | None,
+) -> None:
+    """Compare a stack with the cloud, ask, then mend what differs."""
+    from chalicelib.cli import executing, plans
+
+    api = connect(url, os_cloud)
+    stack = api.get(name)
+    request = plans.Request(stack.name, "POST", {"remove_added": remove_added}, route="/repair")
+    made = plans.make(api, request, stack, save=True)
+    executing.execute(api, made, executing.Manner(yes, as_json, wait), full=full, verb="Repair")
 
 
 def _health(stack: Stack) -> Json:

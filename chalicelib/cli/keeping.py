@@ -1,4 +1,4 @@
-"""`latent backup`, `restore`, `move`, `thaw` and `rotate-key`: looking after a deployment's own data."""
+"""`latent backup`, `restore`, `migrate`, `thaw` and `rotate-key`: looking after a deployment's own data."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ def restore(file: Path, state: Path, stage: str | None, key_file: Path | None) -
 @key_option
 @click.option("--to-stage", metavar="NAME", help="Move the folder's stacks to this stage on AWS.")
 @click.option("--from-stage", metavar="NAME", help="Move this stage's stacks to the folder.")
-def move(state: Path, key_file: Path | None, to_stage: str | None, from_stage: str | None) -> None:
+def migrate(state: Path, key_file: Path | None, to_stage: str | None, from_stage: str | None) -> None:
     """Move every stack to AWS or back, and freeze the source.
 
     Stop the folder's server first. If the move is cut short, run it again.

@@ -56,7 +56,8 @@ def lint(
     problems, warnings = ([each for each in found if each["severity"] == which] for which in ("error", "warning"))
     failed = bool(problems or (strict and warnings))
     if as_json:
-        terminal.emit({"ok": not failed, "problems": found})
+        error = {"error": {"code": "StackValidationFailed", "message": "See the problems."}} if failed else {}
+        terminal.emit({"ok": not failed, "problems": found, **error})
     else:
         console = terminal.console()
         terminal.say(console, (text for each in found for text in _lines(each)))

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from chalicelib.cli import terminal
 from chalicelib.cli.terminal import printable
 
 # Under each heading of the help, commands and their places below chalicelib.cli.
@@ -18,16 +19,31 @@ SECTIONS = {
         "plan": "changing:plan",
         "apply": "changing:apply",
         "destroy": "changing:destroy",
+        "rollback": "history:rollback",
+        "repair": "drift:repair",
+        "move": "splitting:move",
         "import": "moving:import_stack",
         "export": "moving:export",
+    },
+    "Operate a stack": {
+        "cancel": "operating:cancel",
+        "continue": "operating:carry_on",
+        "taint": "operating:taint",
+        "suspend": "operating:suspend",
+        "resume": "operating:resume",
+        "snapshot": "snapshots:snapshot",
+        "protect": "operating:protect",
     },
     "Look at stacks": {
         "list": "viewing:list_stacks",
         "show": "viewing:show",
         "outputs": "viewing:outputs",
         "watch": "viewing:watch",
+        "events": "events:events",
+        "history": "history:history",
         "graph": "graph:graph",
         "drift": "drift:drift",
+        "discover": "discover:discover",
     },
     "Run and set up": {
         "demo": "demo:demo",
@@ -40,12 +56,13 @@ SECTIONS = {
     "Look after the service": {
         "backup": "keeping:backup",
         "restore": "keeping:restore",
-        "move": "keeping:move",
+        "migrate": "keeping:migrate",
         "thaw": "keeping:thaw",
         "rotate-key": "keeping:rotate_key",
     },
 }
 COMMANDS = {name: place for section in SECTIONS.values() for name, place in section.items()}
+_WANTS_JSON = "latent.wants_json"
 
 
 @contextlib.contextmanager
@@ -59,6 +76,18 @@ def _one_line() -> Iterator[None]:
         see = f" See {error.ctx.command_path} --help." if error.ctx else ""
         message = " ".join(printable(error.format_message()).split())
         raise click.UsageError(message + ("" if message.endswith((".", "?", ")")) else ".") + see) from None
+
+
+@contextlib.contextmanager
+def _as_document(ctx: click.Context) -> Iterator[None]:
+    """With --json, a program must find a document on stdout however the command ends."""
+    try:
+        yield
+    except click.ClickException as error:
+        if ctx.meta.get(_WANTS_JSON) and not ctx.meta.get(terminal.EMITTED):
+            code = getattr(error, "code", "Usage" if isinstance(error, click.UsageError) else "Error")
+            terminal.emit({"ok": False, "error": {"code": code, "message": error.format_message()}})
+        raise
 
 
 class LazyGroup(click.Group):
@@ -75,6 +104,7 @@ class LazyGroup(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
+        ctx.meta[_WANTS_JSON] = "--json" in args
         if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
             from chalicelib.template.problems import suggest
 
@@ -92,7 +122,7 @@ class LazyGroup(click.Group):
             return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _one_line():
+        with _as_document(ctx), _one_line():
             return super().invoke(ctx)
 
 

@@ -6,7 +6,7 @@ import contextlib
 
 import click
 
-from chalicelib.cli.client import Command, connect
+from chalicelib.cli.client import Command, connect, service_options
 
 # Exit codes, beside 1 for a failure and click's 2 for a wrong command line.
 FOUND = 3  # Changes, or drift.
@@ -36,6 +36,7 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
 stack_argument = click.argument("name", metavar="STACK", shell_complete=_stack_names)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask first.")
+full_option = click.option("--full", is_flag=True, help="Show every property, and shorten none.")
 wait_option = click.option("--wait/--no-wait", default=True, help="Follow the operation to its end. Default: wait.")
 parameter_option = click.option(
     "-P", "--parameter", "parameters", multiple=True, metavar="NAME=VALUE", callback=_pairs, help="Repeatable."
@@ -56,3 +57,8 @@ def value_options(command: Command) -> Command:
     return click.option("-e", "--environment", "environments", multiple=True, type=SOURCE, help=environment_help)(
         parameter_option(command)
     )
+
+
+def changing_options(command: Command) -> Command:
+    """For a command that changes one stack. Adds `name`, `yes`, `as_json`, `url` and `os_cloud`."""
+    return stack_argument(yes_option(json_option(service_options(command))))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -11,19 +12,21 @@ from rich.text import Text
 
 from chalicelib.cli import progress, terminal
 from chalicelib.cli.board import Board, root_causes
-from chalicelib.cli.client import ApiError, Json, Stack
+from chalicelib.cli.client import ApiError, Json, Stack, linked_id
 from chalicelib.cli.options import INTERRUPTED
 from chalicelib.cli.terminal import compact, duration, line
 from chalicelib.cli.values import MASK
-from chalicelib.heat_wording import STACK_COMPLETED
+from chalicelib.heat_wording import HOOK_PAUSED, STACK_COMPLETED
 
 MAX_CAUSES = 5
 MAX_STDERR = 20
+_PAUSED = re.compile(re.escape(HOOK_PAUSED).replace(re.escape("{}"), r"(\S+)"))
 
 
 def see_through(board: Board, console: Console, action: str | None = None) -> Json:
     """The result, as --json gives it. With `action`, the success of a request that took over from it does not count."""
     stack = board.stack
+    stack.on_events = lambda events: terminal.say(console, _at_hooks(stack, events))
     try:
         progress.follow(board, console)
         shown = stack.show(outputs=True)
@@ -50,13 +53,28 @@ def result(shown: Json, *, ok: bool) -> Json:
         "output_errors": {each["output_key"]: each["output_error"] for each in outputs if each.get("output_error")},
         "seconds": 0,
         "failures": [],
+        "error": None if ok else {"code": "OperationFailed", "message": shown["stack_status_reason"]},
     }
 
 
+def _at_hooks(stack: Stack, events: list[Json]) -> Iterator[Text]:
+    newest = {(linked_id(each, "stack"), each["resource_name"]): each for each in events}
+    for each in newest.values():
+        if hook := _PAUSED.fullmatch(each["resource_status_reason"]):
+            command = command_line("continue", stack.name)
+            yield line(
+                (f"{each['resource_name']} waits at its hook {hook[2]}. ", "bold yellow"), f"To go on: {command}"
+            )
+
+
 def watch_command(stack: Stack) -> str:
-    """With the options that this command was given. A deleted stack is found by its id alone."""
-    context = click.get_current_context()
-    words = ["latent", "watch", stack.id if context.command.name == "destroy" else stack.name]
+    """A deleted stack is found by its id alone."""
+    return command_line("watch", stack.id if click.get_current_context().command.name == "destroy" else stack.name)
+
+
+def command_line(*arguments: str) -> str:
+    """Another command, with the options for the service that this one was given."""
+    context, words = click.get_current_context(), ["latent", *arguments]
     for name in ("url", "os_cloud"):
         if context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
             words += [f"--{name.replace('_', '-')}", context.params[name]]

@@ -6,6 +6,7 @@ import dataclasses
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from chalicelib.cli.client import Api, ApiError, Json, Stack
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from chalicelib.cli.gathering import Bundle
 
 KINDS = ("added", "updated", "replaced", "deleted")
+COUNTED = ("added", "imported", "moved", "updated", "replaced", "deleted")
 _FIELDS = (
     "path",
     "nested",
@@ -28,9 +30,11 @@ _FIELDS = (
     "moved_from",
     "takes_over",
     "interrupted",
+    "imported",
+    "suggested_moved_from",
 )
 _STORED = ("template", "environment", "files")
-_SOUND = ("CREATE", "UPDATE", "ADOPT", "ROLLBACK", "RESUME", "CHECK", "SNAPSHOT", "RESTORE")
+_SOUND = ("CREATE", "UPDATE", "ADOPT", "ROLLBACK", "RESUME", "CHECK", "SNAPSHOT", "RESTORE", "MOVE")
 
 
 @dataclass
@@ -39,6 +43,8 @@ class Request:
     method: str  # PUT stands for a create too, if there is no such stack.
     body: Json | None = None
     query: Json = field(default_factory=dict)
+    route: str = ""  # Below the stack's path, such as "/rollback".
+    action: str = ""  # If the method does not say.
 
 
 @dataclass
@@ -52,15 +58,20 @@ class Plan:
     unchanged: int
     stack_changes: list[Json]
     warnings: list[str]
+    additions: list[Json] = field(default_factory=list)
+    readers: list[Json] = field(default_factory=list)
+    saved: Json | None = None  # What the service says of it, if it has kept it.
 
     @property
     def action(self) -> str:
-        return "DELETE" if self.request.method == "DELETE" else "UPDATE" if self.stack else "CREATE"
+        return self.request.action or (
+            "DELETE" if self.request.method == "DELETE" else "UPDATE" if self.stack else "CREATE"
+        )
 
     @property
     def counts(self) -> dict[str, int]:
-        found = Counter(each["change"] for each in self.resources)
-        return {kind: found[kind] for kind in KINDS} | {"unchanged": self.unchanged}
+        found = Counter(map(kind_of, self.resources))
+        return {kind: found[kind] for kind in COUNTED} | {"unchanged": self.unchanged}
 
     @property
     def settled(self) -> bool:
@@ -79,8 +90,17 @@ class Plan:
             "counts": self.counts,
             "resources": self.resources,
             "stack_changes": self.stack_changes,
+            "additions": self.additions,
+            "readers": self.readers,
             "warnings": self.warnings,
         }
+
+
+def kind_of(entry: Json) -> str:
+    """One of COUNTED. The API has only Heat's kinds, in which an import is an addition and a move an update."""
+    if entry["imported"]:
+        return "imported"
+    return "moved" if entry["change"] == "updated" and entry["moved_from"] else str(entry["change"])
 
 
 def stored_in(stack: Stack) -> Stored:
@@ -98,7 +118,7 @@ def body_of(bundle: Bundle, stored: Stored | None = None) -> Json:
     from chalicelib.template.template import parse_template
 
     if bundle.problems:
-        raise ApiError(str(TemplateError(*bundle.problems)))
+        raise ApiError(str(TemplateError(*bundle.problems)), kind="StackValidationFailed")
     body: Json = {"template": bundle.template, "files": bundle.files, "parameters": bundle.parameters}
     source = stored.template if stored and bundle.template is None else bundle.template
     try:
@@ -110,7 +130,7 @@ def body_of(bundle: Bundle, stored: Stored | None = None) -> Json:
             return body  # The service is the judge, as its limits may be higher than the defaults.
         refused = list(error.problems)
     if refused:
-        raise ApiError(str(TemplateError(*at_most(map(bundle.placed, refused)))))
+        raise ApiError(str(TemplateError(*at_most(map(bundle.placed, refused)))), kind="StackValidationFailed")
     if not bundle.environments:
         return body
     bundle.warnings += map(bundle.placed, merged.warnings)
@@ -119,10 +139,10 @@ def body_of(bundle: Bundle, stored: Stored | None = None) -> Json:
     return body | {"environment": environment}
 
 
-def make(api: Api, request: Request, stack: Stack | None) -> Plan:
+def make(api: Api, request: Request, stack: Stack | None, **query: Any) -> Plan:
     if stack is None:
         status, etag = None, ""
-        reply = api.call("POST", "/stacks/preview", _creation(request), as_changes=True)
+        reply = api.call("POST", "/stacks/preview", _creation(request), as_changes=True, **query)
         if "resource_changes" not in reply:
             raise _not_latent(api)
     else:
@@ -132,9 +152,23 @@ def make(api: Api, request: Request, stack: Stack | None) -> Plan:
         status = shown["stack"]["stack_status"]
         if request.method == "PUT" and request.body is not None:  # Without tags, a PUT would clear them.
             request = dataclasses.replace(request, body={"tags": shown["stack"]["tags"], **request.body})
-        reply = _send(api, request, f"{stack.path}/preview", etag, show_nested=True)
+        reply = _send(api, request, f"{stack.path}{request.route}/preview", etag, show_nested=True, **query)
     if reply.get("slips"):
-        raise ApiError("\n".join(reply["slips"]))
+        raise ApiError("\n".join(reply["slips"]), kind="StackValidationFailed")
+    return _from_reply(request, stack, status, etag, reply)
+
+
+def fetch(api: Api, plan_id: str) -> Plan:
+    """One that the service has kept. Raises ApiError if its stack has changed since."""
+    reply = api.call("GET", f"/plans/{quote(plan_id, safe='')}")
+    saved = reply["plan"]
+    if saved["stale"]:
+        raise _stale(saved["stack_name"])
+    stack = Stack(api, saved["stack_name"], saved["stack_id"]) if saved["stack_id"] else None
+    return _from_reply(Request(saved["stack_name"], "PUT"), stack, saved["stack_status"], "", reply)
+
+
+def _from_reply(request: Request, stack: Stack | None, status: str | None, etag: str, reply: Json) -> Plan:
     resources, idle = _arrange(reply["resource_changes"])
     unchanged = len(reply["resource_changes"]["unchanged"]) + len(idle)
     return Plan(
@@ -147,21 +181,27 @@ def make(api: Api, request: Request, stack: Stack | None) -> Plan:
         unchanged,
         reply.get("stack_changes", []),
         reply.get("warnings", []),
+        reply.get("additions", []),
+        reply.get("readers", []),
+        reply.get("plan"),
     )
 
 
 def carry_out(api: Api, plan: Plan) -> Stack:
-    if plan.stack is None:
-        made = api.call("POST", "/stacks", _creation(plan.request))["stack"]
-        return Stack(api, plan.request.name, made["id"])
-    plan.stack.skip_events()
-    _send(api, plan.request, plan.stack.path, plan.etag, **plan.request.query)
-    return plan.stack
+    if plan.stack:
+        plan.stack.skip_events()
+    if plan.saved:
+        made = api.call("POST", f"/plans/{plan.saved['id']}/apply")
+    elif plan.stack:
+        made = _send(api, plan.request, plan.stack.path + plan.request.route, plan.etag, **plan.request.query)
+    else:
+        made = api.call("POST", "/stacks", _creation(plan.request))
+    return plan.stack or Stack(api, plan.request.name, made["stack"]["id"])
 
 
 def confirm_unchanged(api: Api, plan: Plan) -> None:
     """Scaling, a repair or a mark can change what a request does, and leaves the ETag as it is."""
-    if plan.stack is None:
+    if plan.stack is None or plan.saved:  # The service holds a saved plan to what it showed.
         return
     fresh = make(api, plan.request, plan.stack)
     # What is added is only counted, because a scaling group makes up new names each time.
@@ -186,7 +226,8 @@ def _send(api: Api, request: Request, path: str, etag: str, **query: Any) -> Jso
 
 
 def _stale(name: str) -> ApiError:
-    return ApiError(f"The stack {name} has changed since this plan was made, so nothing was done. Run it again.", 412)
+    message = f"The stack {name} has changed since this plan was made, so nothing was done. Plan again."
+    return ApiError(message, 412, "PlanStale")
 
 
 def _not_latent(api: Api) -> ApiError:
@@ -200,7 +241,7 @@ def _arrange(listed: dict[str, list[Json]]) -> tuple[list[Json], set[tuple[str, 
         for kind, each in sorted(((k, each) for k in KINDS for each in listed[k]), key=lambda pair: pair[1]["order"])
     ]
     # An update visits every nested stack. One whose members all stay as they are is no change.
-    real = [each for each in entries if not (each["nested"] and each["change"] == "updated" and not each["changes"])]
+    real = [each for each in entries if each["changes"] or not (each["nested"] and kind_of(each) == "updated")]
     touched = {tuple(each["path"][:length]) for each in real for length in range(1, len(each["path"]) + 1)}
     kept = [each for each in entries if tuple(each["path"]) in touched]
     return in_tree_order(kept), {tuple(each["path"]) for each in entries} - touched

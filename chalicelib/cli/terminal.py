@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from rich.text import Text
 
 
+EMITTED = "latent.emitted"  # In click's `meta`: stdout has its one document.
+
+
+class Declined(click.ClickException):
+    code = "Declined"
+
+
 def printable(text: object) -> str:
     return "".join(character if character.isprintable() else " " for character in str(text))
 
@@ -36,6 +43,8 @@ def line(*parts: str | tuple[str, str]) -> Text:
 
 
 def emit(document: Any) -> None:
+    if context := click.get_current_context(silent=True):
+        context.meta[EMITTED] = True
     click.echo(json.dumps(document, indent=2))
 
 
@@ -80,9 +89,9 @@ def confirm(question: str) -> None:
         agreed = click.confirm(printable(question), err=True)
     except click.Abort:
         click.echo(err=True)
-        raise click.ClickException("There was no answer, so nothing was changed. --yes skips the question.") from None
+        raise Declined("There was no answer, so nothing was changed. --yes skips the question.") from None
     if not agreed:
-        raise click.ClickException("Nothing was changed.")
+        raise Declined("Nothing was changed.")
 
 
 def say(console: Console, lines: Iterable[Text]) -> None:

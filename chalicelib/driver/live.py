@@ -19,15 +19,19 @@ from chalicelib.cloud.credential import Credential
 from chalicelib.cloud.errors import CloudError
 from chalicelib.engine.evaluate import echoes, secrecy
 from chalicelib.engine.evaluate.reader import Reader
+from chalicelib.engine.preview.report import Enquiry
 from chalicelib.engine.state.lookups import Answered
+from chalicelib.engine.state.requests import DesiredState
 from chalicelib.engine.state.stacks import Stack
 from chalicelib.engine.state.tree import Tree
 from chalicelib.engine.state.versions import Version
 from chalicelib.engine.unattended.health import can_be_inspected
-from chalicelib.resources.context import Context
+from chalicelib.resources.context import Context, Mode
 from chalicelib.resources.marks import Sight
+from chalicelib.resources.nesting import ReadsOutputs
 from chalicelib.resources.steps import Condition, Ending, Observation, Outcome, perform
 from chalicelib.resources.words import Verb
+from chalicelib.store import owners
 from chalicelib.store.records import ProjectRecords
 from chalicelib.template.problems import TemplateError
 from chalicelib.template.unknown import has_unknown
@@ -121,6 +125,37 @@ def inspect(tree: Tree, credential: Credential) -> dict[str, Observation]:
         each: (outcome := outcomes.get(each, late)).observation or Observation(Condition.UNKNOWN, now, outcome.message)
         for each in chosen
     }
+
+
+def other_stacks(tree: Tree, credential: Credential) -> dict[str, dict[str, Any]]:
+    """By version: the attributes, as they are now, of each resource that reads another stack."""
+    chosen = {each.id: set[str]() for each in tree.versions.values() if isinstance(each.resource_type, ReadsOutputs)}
+    outcomes = _perform(tree, credential, Verb.READ, chosen) if chosen else {}
+    return {key: outcome.attributes for key, outcome in outcomes.items() if outcome.ending is Ending.DONE}
+
+
+def survey(
+    desired: DesiredState, credential: Credential, enquiries: Mapping[str, Enquiry], patience: float
+) -> dict[str, Outcome]:
+    """An outcome for each of a preview's enquiries."""
+    records = ProjectRecords(desired.project)
+    cloud_in = functools.cache(lambda region: connect(credential, region or desired.region))
+
+    def one(enquiry: Enquiry) -> Outcome:
+        ctx, resource_type = enquiry.context, enquiry.version.resource_type
+        ctx.host.cloud, ctx.host.records, ctx.host.mode = cloud_in(enquiry.region), records, Mode.REAL
+        with contextlib.suppress(owners.NotYetKnown):  # The import itself waits for that.
+            owner = owners.owner_of(desired.project, resource_type, str(ctx.id))
+            if owner and owner.root != desired.root:
+                remedy = "To take it from there, use latent move"
+                return Outcome(Ending.FAILED, message=f"{ctx.id} belongs to the stack {owner.name}. {remedy}.")
+        return perform(resource_type, enquiry.verb, ctx)
+
+    pool = ThreadPoolExecutor(_THREADS)
+    calls = {key: pool.submit(one, each) for key, each in enquiries.items()}
+    done = wait(calls.values(), timeout=patience).done
+    pool.shutdown(wait=False, cancel_futures=True)
+    return {key: call.result() if call in done else Outcome(Ending.UNAVAILABLE) for key, call in calls.items()}
 
 
 def _perform(tree: Tree, credential: Credential, verb: Verb, reading: Mapping[str, set[str]]) -> dict[str, Outcome]:

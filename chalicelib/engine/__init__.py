@@ -12,6 +12,7 @@ Each layer uses only those below it:
     stack          one stack's operation
     resource       one resource's part in it
     operations     beginning and ending an operation. Beside it: `door`, what may start, and `gate`, what may go
+    chronicle      the history of operations
     round          what every rule is handed
     evaluate       what templates mean, given a tree
     polling        how often an object is looked at

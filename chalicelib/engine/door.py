@@ -37,8 +37,8 @@ class Entrant(enum.Enum):
     CANCEL = enum.auto()  # With a rollback.
     STOP = enum.auto()  # Without one.
     DELETE = enum.auto()
-    DETACH = enum.auto()  # An abandon, or the delete of one nested stack. Either needs the stack to hold still.
-    VISIT = enum.auto()  # A suspend, a resume, a check or a snapshot: one step for each resource, and no template.
+    DETACH = enum.auto()  # An abandon, a release, or the delete of one nested stack. The stack must hold still.
+    VISIT = enum.auto()  # A suspend, resume, check, snapshot or receipt: a step for each resource, and no template.
     INSPECT = enum.auto()  # A health check.
     SCALE = enum.auto()
     REPAIR = enum.auto()
@@ -59,7 +59,7 @@ class Situation(enum.Enum):
     RESTORING = "being restored"
     ROLLING_BACK = "rolling back"
     CLEANING_UP = "deleting what it has replaced, so there is no way back"
-    VISITING = "being resumed, checked or saved"
+    VISITING = "being resumed, checked or saved, or moving resources"
     SUSPENDING = "suspended, and busy"
     DELETING = "being deleted"
 
@@ -186,7 +186,9 @@ def entrant_of(request: requests.Request) -> Entrant | None:
             return Entrant.STOP
         case requests.Delete():
             return Entrant.DETACH if request.abandon else Entrant.DELETE
-        case requests.Suspend() | requests.Resume() | requests.Check() | requests.TakeSnapshot():
+        case requests.Release():
+            return Entrant.DETACH
+        case requests.Suspend() | requests.Resume() | requests.Check() | requests.TakeSnapshot() | requests.Receive():
             return Entrant.VISIT
         case _:
             assert_never(request)

@@ -7,8 +7,10 @@ through here, so that the status, its event, the root's baseline and the rollbac
 from __future__ import annotations
 
 from chalicelib import heat_wording
+from chalicelib.engine import chronicle
 from chalicelib.engine.evaluate import blueprints, echoes, sizes
 from chalicelib.engine.round import Round
+from chalicelib.engine.state.history import KEPT, KEPT_TEMPLATES
 from chalicelib.engine.state.requests import Landmark, Summary
 from chalicelib.engine.state.stacks import BUILDING, Cause, Intent, Operation, Phase, Removal, Stack, Standing
 from chalicelib.engine.state.status import Failure, Status
@@ -30,6 +32,7 @@ def start(
     reason: str = "",
 ) -> Operation:
     last = stack.operation
+    chronicle.close(rnd, stack, late=True)
     if last.busy and last.action is not action:
         # Clients that wait for the old action look for its name.
         rnd.event(stack, last.action, Status.FAILED, f"Stack {last.action} was superseded by {action}")
@@ -47,6 +50,8 @@ def start(
     )
     if last.busy and last.phase is not Phase.CLEANING:  # Undoing this one must undo that one too.
         operation.since, operation.warrant = last.since, last.warrant
+    if cause is not Cause.PARENT:
+        operation.draft.revision = rnd.tree.baseline.revision
     stack.operation = operation
     if action not in (Action.CREATE, Action.ADOPT):
         stack.updated = rnd.now
@@ -75,7 +80,7 @@ def complete(rnd: Round, stack: Stack) -> None:
     reason = heat_wording.STACK_COMPLETED.format(operation.action)
     if operation.left:
         reason = echoes.reason(f"Stack DELETE completed, but had to leave: {'; '.join(operation.left)}")
-    operation.warrant = frozenset()
+    operation.warrant = operation.terms.spent = frozenset()
     _end(rnd, stack, Phase.COMPLETE, reason)
     if stack.baseline and operation.action is Action.DELETE:
         stack.deleted, rnd.journal.open.deleted = rnd.now, True
@@ -116,6 +121,10 @@ def roll_back(rnd: Round, root: Stack, deadline: float) -> None:
     intent = Removal(abandon=True) if undone.action is Action.ADOPT else None
     operation = start(rnd, root, Action.ROLLBACK, Cause.REQUEST, deadline, intent)
     operation.since, operation.warrant, operation.phase = undone.since, undone.warrant, Phase.PLANNING
+    operation.terms.spent, operation.terms.returns_to = (
+        undone.terms.spent,
+        undone.rollback_to.revision if undone.rollback_to else None,
+    )
 
 
 def _end(rnd: Round, stack: Stack, phase: Phase, reason: str) -> None:
@@ -123,6 +132,8 @@ def _end(rnd: Round, stack: Stack, phase: Phase, reason: str) -> None:
     operation.phase, operation.reason = phase, reason
     if not isinstance(operation.intent, Removal):  # An export is large, and of no further use.
         operation.intent = None
+    operation.terms.contract, operation.terms.journeys, operation.terms.guarded = None, {}, frozenset()
+    chronicle.close(rnd, stack)
     rnd.event(stack, operation.action, operation.status, reason)
     if not stack.parent:
         rnd.journal.open.final = True
@@ -136,6 +147,10 @@ def _drop_unused_sources(rnd: Round) -> None:
     used.update(snapshot.source for snapshot in tree.snapshots.values())
     if baseline.built is None:  # Until a template has been built, a rollback returns to the create's.
         used.add(tree.desired.revision.rollback_to.source)
-    unused = [source for source in baseline.sources if source not in used][:_SOURCES_AT_ONCE]
-    rnd.journal.open.dropped_sources += unused
-    baseline.sources = {source: last for source, last in baseline.sources.items() if source not in unused}
+    every = {**baseline.archived, **baseline.sources}
+    baseline.sources = {source: last for source, last in baseline.sources.items() if source in used}
+    newest_first = sorted((source for source in every if source not in used), key=lambda source: -every[source])
+    recent = {source for source in newest_first[:KEPT_TEMPLATES] if every[source] > baseline.revision - KEPT}
+    dropped = [source for source in reversed(newest_first) if source not in recent][:_SOURCES_AT_ONCE]
+    rnd.journal.open.dropped_sources += dropped
+    baseline.archived = {source: last for source, last in every.items() if source not in (*baseline.sources, *dropped)}

@@ -6,20 +6,16 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from chalicelib.engine import dispatch, gate, inbox, operations
+from chalicelib.engine import dispatch, inbox
 from chalicelib.engine.evaluate import sizes
-from chalicelib.engine.preview import run as preview
+from chalicelib.engine.preview import planning
 from chalicelib.engine.round import Chance, Round, RoundFull, Sink, Tally
 from chalicelib.engine.settle import settle
 from chalicelib.engine.stack.take_up import take_up
 from chalicelib.engine.state.journal import Commit, IsFull, Journal
 from chalicelib.engine.state.messages import Message, Report
 from chalicelib.engine.state.requests import Revision
-from chalicelib.engine.state.stacks import Converge, Phase
 from chalicelib.engine.state.tree import Tree
-from chalicelib.engine.unattended import health
-from chalicelib.resources.claims import Claiming
-from chalicelib.resources.words import Action
 
 
 @dataclass(frozen=True)
@@ -62,7 +58,7 @@ def reconcile(tree: Tree, inputs: Inputs) -> Result:
 
     def begin() -> None:
         take_up(rnd, inputs.revisions)
-        _warrant(rnd)
+        planning.plan(rnd)
 
     rnd = Round(tree, inputs.now, inputs.chance, journal, Sink(), enough)
     rnd.recall, wake_at = inputs.recall, inputs.now
@@ -90,22 +86,3 @@ def reconcile(tree: Tree, inputs: Inputs) -> Result:
     journal.cut()
     wake_at = inputs.now if more else min(wake_at, dispatch.next_timer(rnd))
     return Result(journal.commits, offers, wake_at if wake_at < math.inf else None, rnd.tally)
-
-
-def _warrant(rnd: Round) -> None:
-    """Stock clients send no preview. So before a request's operation changes anything, preview it here."""
-    tree, operation = rnd.tree, rnd.tree.root.operation
-    if operation.phase is not Phase.PLANNING:
-        return
-    if isinstance(operation.intent, Converge) and not health.inspect_all(rnd, operation.started):
-        return
-    if any(gate.holds_data(each) or isinstance(each.resource_type, Claiming) for each in tree.versions.values()):
-        try:
-            destroyed, operation.foresight = preview.foresee(tree, rnd.now, rnd.chance)
-            # A rollback may destroy only what it undoes, whatever else its template would.
-            operation.warrant |= destroyed if operation.action is not Action.ROLLBACK else frozenset()
-        except Exception as error:
-            failure = rnd.sink.bug(rnd, error)
-            operations.fail(rnd, tree.root, failure, str(failure))
-            return
-    operation.phase = Phase.FORWARD

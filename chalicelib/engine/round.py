@@ -111,6 +111,9 @@ class Sink:
     def moved(self, rnd: Round, version: Version, path: tuple[str, ...]) -> None:
         """The version has been taken over from the resource at that path."""
 
+    def parked(self, rnd: Round, version: Version, path: tuple[str, ...]) -> None:
+        """The version has had to leave that path, and is kept in the root under a name of no resource."""
+
     def claimed(self, rnd: Round, version: Version, taken: Iterable[Claim], dropped: Iterable[Claim]) -> None:
         """Its create or update is about to begin."""
 

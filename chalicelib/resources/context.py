@@ -7,7 +7,7 @@ import enum
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from msgspec import field
 
@@ -31,6 +31,19 @@ class Row(Value, frozen=True):
     key: str = field(name="key")
     # None removes the row.
     body: dict[str, Any] | None = field(name="body")
+
+
+@dataclass(frozen=True)
+class OtherStack:
+    """One of the project's roots. It is read as a row of this kind, by its id or name, which is worked out anew."""
+
+    KIND: ClassVar = "stack"
+
+    id: str
+    name: str
+    busy: bool
+    outputs: Mapping[str, Any]
+    marks: Marks  # The secrets among them.
 
 
 class Records(Protocol):
@@ -95,6 +108,12 @@ class Nested(Protocol):
         """Raises TemplateError if the output has an error."""
 
 
+class Birthplace(Value, frozen=True):
+    stack_name: str = field(name="stack_name")
+    stack_id: str = field(name="stack_id")
+    name: str = field(name="name")
+
+
 class GuestAddress(Value, frozen=True):
     """What a version puts in the URLs and tokens that it hands to guests. It never changes, so neither do they."""
 
@@ -102,6 +121,8 @@ class GuestAddress(Value, frozen=True):
     endpoint: str = field(name="endpoint")
     # The number of the signing key.
     key: int = field(name="key")
+    # Set once it has moved. Its guests' URLs and its object's generated names stay those of the place that it left.
+    birthplace: Birthplace | None = field(name="birthplace", default=None)
 
 
 @dataclass(frozen=True)

@@ -44,12 +44,14 @@ class Found:
     takes: tuple[str, ...] = ()
     # By id: the attribute through which a template names something of this object's.
     provides: Mapping[str, str] = field(default_factory=dict)
+    stated: tuple[str, ...] = ()  # The properties that mean something although they are empty.
+    personal: bool = False  # It is the user's and not the project's, so it is taken only if it is used or asked for.
     left_out: str = ""  # Why it is to be no resource, to follow "because".
     remarks: tuple[str, ...] = ()  # What a copy that is built from the template would lack.
 
 
 class Discoverable(Importable, ABC):
-    """`latent discover` lists the project's objects of this type. Of several types for one object, only one may be."""
+    """`latent discover` lists the project's objects of this type, unless it inherits from another that is listed."""
 
     # For an object that is listed under another: the property that has that one's id, and that one's type.
     listed_under: ClassVar[tuple[str, str] | None] = None

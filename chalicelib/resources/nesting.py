@@ -53,6 +53,9 @@ class NestedType(ResourceType, Local, Referenced):
     # A secret that ends up at the empty path is in the template's own text.
     passes: ClassVar[Mapping[Path, Path]] = {}
 
+    # The built-in type that stands for it where it has an `external_id`.
+    external: ClassVar[str | None] = None
+
     def handed_down(self, ctx: Context) -> Marks:
         marks = below(ctx.declared.marks, "properties")
         return tuple(each for part, place in self.passes.items() for each in under(below(marks, *part), *place))
@@ -76,6 +79,18 @@ class NestedType(ResourceType, Local, Referenced):
 
 # In the `ctx.state` of a SCALE that keeps the size: by name, the definitions that a user has given some members.
 REDEFINED = "redefined"
+
+
+class ReadsOutputs(ABC):
+    """It stands for another root, whose outputs it has in one live attribute."""
+
+    attribute_name: ClassVar = "outputs"
+    # The kind of the project's rows that say who reads a root. Each key begins with that root's id.
+    rows: ClassVar = "reader"
+
+    @abstractmethod
+    def secrets(self, ctx: Context) -> Marks:
+        """Those among the outputs."""
 
 
 class Resizable(ABC):

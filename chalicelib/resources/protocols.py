@@ -210,14 +210,22 @@ class Addition(Value, frozen=True):
     what: str = field(name="what")
     # What a resource that stood for the entry would claim.
     claims: tuple[Claim, ...] = field(name="claims", default=())
+    # What `remove_addition` takes. Empty if the entry cannot be removed.
+    key: str = field(name="key", default="")
+    # The property that could have asked for it. With `ignore_changes` for that, it is no drift.
+    part: str = field(name="part", default="")
 
 
 class Extensible(ABC):
-    """Others can add entries to the object, as rules to a security group. A check reports them, and they stay."""
+    """Others can add entries to the object, as rules to a security group. A check reports them."""
 
     @abstractmethod
     def additions(self, ctx: Context) -> Iterable[Addition]:
         """Leave out what the cloud put there, and what another stack owns. The engine leaves out this root's claims."""
+
+    def remove_addition(self, ctx: Context, key: str) -> bool:
+        """Only a user's repair that opts in calls this. It is called again until it returns True."""
+        raise NotImplementedError
 
 
 class Revivable(ABC):

@@ -16,6 +16,19 @@ from chalicelib.resources.schema import Property
 
 # The built-in type behind every resource whose type is a template file.
 TEMPLATE_RESOURCE = "Latent::TemplateResource"
+# And behind an OS::Heat::Stack that has an external_id. No template can name either.
+EXTERNAL_STACK = "Latent::ExternalStack"
+_HIDDEN = (TEMPLATE_RESOURCE, EXTERNAL_STACK)
+# Heat keeps signals or cooldowns in these types' metadata, or hands it to members, so controls do not belong there.
+HEAT_READS_METADATA = (
+    "OS::Heat::WaitConditionHandle",
+    "OS::Heat::UpdateWaitConditionHandle",
+    "AWS::CloudFormation::WaitConditionHandle",
+    "OS::Heat::AutoScalingGroup",
+    "OS::Heat::InstanceGroup",
+    "AWS::AutoScaling::AutoScalingGroup",
+    "AWS::AutoScaling::LaunchConfiguration",
+)
 # What must be known of a template before any type is loaded. These properties hold the types, or the definitions, of
 # the resources inside a group or a nested stack.
 MEMBERS = ("resource_def", "resource", "resources", "TemplateURL")
@@ -35,11 +48,11 @@ def _index() -> dict[str, str]:
 
 def names() -> list[str]:
     """Every type that a template can name."""
-    return sorted(name for name in _index() if name != TEMPLATE_RESOURCE)
+    return sorted(name for name in _index() if name not in _HIDDEN)
 
 
 def exists(name: str) -> bool:
-    return name != TEMPLATE_RESOURCE and name in _index()
+    return name not in _HIDDEN and name in _index()
 
 
 def schemas(name: str) -> Mapping[str, Property]:

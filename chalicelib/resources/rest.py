@@ -235,7 +235,11 @@ class RestType(ResourceType, Findable, Importable, Metered, Observable, Readable
         for name, rule in self.properties.items():
             field = self.field(name)
             if field.observed and field.name in shown and not (rule.renamed or rule.refused or rule.sensitive):
-                given[name] = None if shown[field.name] is None else _within(rule, field.read(shown[field.name]))
+                held, wanted = shown[field.name], ctx.props[name]
+                if wanted and agrees(field.send(wanted), held):  # The template may spell it in another way.
+                    given[name] = wanted
+                else:
+                    given[name] = None if held is None else _within(rule, field.read(held))
         return given
 
     def project_of(self, found: Body) -> str | None:
@@ -384,6 +388,7 @@ class Listed(RestType, Discoverable):
     """A REST type whose objects `latent discover` lists."""
 
     def discover(self, ctx: Context) -> Iterable[Found]:
+        # An admin is shown every project's, and a member what others share.
         ours = (each for each in self.listing(ctx, {}) if self.project_of(each) in (None, ctx.stack.project))
         return [self.as_found(ctx, each) for each in ours if self.status(each) not in self.gone]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -10,9 +11,11 @@ from msgspec.structs import replace
 
 from chalicelib import logs
 from chalicelib.cloud import errors
-from chalicelib.resources import protocols
+from chalicelib.resources import protocols, takeover
 from chalicelib.resources.context import Context, Row
 from chalicelib.resources.contract import Done, Failed, NeedsReplacement, Pending, ResourceType, Result, Retry, Waiting
+from chalicelib.resources.importing import Importable
+from chalicelib.resources.phases import advance
 from chalicelib.resources.properties import same
 from chalicelib.resources.reacting import Reacting
 from chalicelib.resources.words import Verb
@@ -22,9 +25,14 @@ from chalicelib.template.problems import TemplateError
 # The errors that the engine acts on. Any other is only shown.
 NOT_FOUND, UNAUTHORIZED = "NotFound", "Unauthorized"
 _ALONE = "alone"  # In a step's state: a call that it shared has failed.
+# In what an update is given: the keys of the additions that it is to remove first.
+REMOVE = "remove"
 
 _PROTOCOLS: dict[Verb, type] = {
     Verb.ADOPT: protocols.Adoptable,
+    Verb.IMPORT: Importable,
+    Verb.SURVEY: Importable,
+    Verb.RECEIVE: protocols.Readable,
     Verb.READ: protocols.Readable,
     Verb.CONFIRM: protocols.Readable,
     Verb.CHECK: protocols.Checkable,
@@ -112,9 +120,12 @@ def has_step(resource_type: ResourceType, verb: Verb) -> bool:
 def perform(resource_type: ResourceType, verb: Verb, ctx: Context) -> Outcome:
     _lend_cloud(ctx)
     try:
-        outcome = (
-            _inspect(resource_type, ctx) if verb is Verb.INSPECT else _from_result(_call(resource_type, verb, ctx))
-        )
+        if verb is Verb.INSPECT:
+            outcome = _inspect(resource_type, ctx)
+        elif verb in (Verb.IMPORT, Verb.SURVEY):
+            outcome = _import(resource_type, ctx, Verb.ADOPT if verb is Verb.IMPORT else Verb.READ)
+        else:
+            outcome = _from_result(_call(resource_type, verb, ctx))
     except NeedsReplacement as error:
         outcome = Outcome(Ending.REPLACE, message=str(error))
     except Retry as error:
@@ -173,17 +184,40 @@ def _with_context(outcome: Outcome, ctx: Context) -> Outcome:
 
 
 def _call(resource_type: ResourceType, verb: Verb, ctx: Context) -> Result:
-    if verb in (Verb.READ, Verb.CONFIRM):
+    if verb in (Verb.READ, Verb.CONFIRM, Verb.RECEIVE):
         found = resource_type.read(ctx) if isinstance(resource_type, protocols.Readable) else {}
         return Done(dict.fromkeys(ctx.step.reading) | dict(found))
     if ctx.step.outcome_unknown and verb in (Verb.CREATE, Verb.DELETE) and not _find_lost(resource_type, ctx):
         return Pending()
     if verb is Verb.DELETE and ctx.id is None and not ctx.data and not isinstance(resource_type, protocols.Local):
         return Done()
+    if verb is Verb.UPDATE and (keys := ctx.step.given.get(REMOVE)):
+        if not _remove_additions(resource_type, ctx, keys):
+            return Pending()
+        if not resource_type.needs_update(ctx):
+            return Done()
     if ctx.step.warranted and ctx.host.cloud:
         ctx.cloud.warrant(*filter(None, [ctx.id]))
     result: Result = getattr(resource_type, verb.value)(ctx) if has_step(resource_type, verb) else Done()
     return result
+
+
+def _remove_additions(resource_type: ResourceType, ctx: Context, keys: list[str]) -> bool:
+    assert isinstance(resource_type, protocols.Extensible)
+    removals = {f"remove {key}": functools.partial(resource_type.remove_addition, ctx, key) for key in keys}
+    return advance(ctx, **removals)
+
+
+def _import(resource_type: ResourceType, ctx: Context, then: Verb) -> Outcome:
+    """The observation has what differs from the template."""
+    try:
+        actual = takeover.differences(resource_type, ctx)
+    except errors.NotFound as error:
+        message = f"There is nothing to import: {str(error).rstrip('.')}. Correct the import_id, or remove it."
+        return Outcome(Ending.FAILED, error=NOT_FOUND, message=message)
+    outcome = _from_result(_call(resource_type, then, ctx))
+    outcome.observation = Observation(Condition.DRIFT if actual else Condition.SOUND, ctx.now, actual=actual)
+    return outcome
 
 
 def _inspect(resource_type: ResourceType, ctx: Context) -> Outcome:
@@ -200,11 +234,14 @@ def _inspect(resource_type: ResourceType, ctx: Context) -> Outcome:
         seen = Observation(Condition.UNHEALTHY, ctx.now, str(error))
     # A 404 from here on may be about something that the object only names, so it does not count as missing.
     found = resource_type.observe(ctx) if isinstance(resource_type, protocols.Observable) else {}
-    if actual := {name: value for name, value in found.items() if not same(value, ctx.props[name])}:
+    ignored = ctx.declared.controls.ignore_changes
+    if actual := {
+        name: held for name, held in found.items() if name not in ignored and not same(held, ctx.props[name])
+    }:
         drift = Observation(Condition.DRIFT, ctx.now, f"drift in {', '.join(sorted(actual))}")
         seen = replace(drift if seen.condition is Condition.SOUND else seen, actual=actual)
     if isinstance(resource_type, protocols.Extensible):
-        seen = replace(seen, added=tuple(resource_type.additions(ctx)))
+        seen = replace(seen, added=tuple(each for each in resource_type.additions(ctx) if each.part not in ignored))
     return Outcome(Ending.DONE, observation=seen)
 
 

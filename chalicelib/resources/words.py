@@ -19,6 +19,7 @@ class Action(Word):
     RESUME = "RESUME"
     CHECK = "CHECK"
     SNAPSHOT = "SNAPSHOT"
+    MOVE = "MOVE"  # Objects are released to another root, or received from one.
     SCALE = "SCALE"  # A group's, on an alarm.
     SIGNAL = "SIGNAL"  # Only in events.
     HEALTH = "HEALTH"  # Only in events.
@@ -29,6 +30,9 @@ class Verb(Word):
 
     CREATE = "create"
     ADOPT = "adopt"
+    IMPORT = "import"  # SURVEY, and then `adopt`.
+    SURVEY = "survey"  # Compare an object that the stack does not have with the resource that is to import it.
+    RECEIVE = "receive"  # `read`, of an object that another root has released.
     UPDATE = "update"
     DELETE = "delete"
     READ = "read"
@@ -47,4 +51,4 @@ class Verb(Word):
 
     @property
     def only_reads(self) -> bool:
-        return self in (Verb.READ, Verb.CHECK, Verb.INSPECT, Verb.CONFIRM)
+        return self in (Verb.READ, Verb.CHECK, Verb.INSPECT, Verb.CONFIRM, Verb.SURVEY, Verb.RECEIVE)

@@ -135,7 +135,7 @@ def _place_operation(whole: Tree, stack: Stack, old: Json) -> None:
         request = desired.revision.request
         if isinstance(intent, Removal) and isinstance(request, requests.Delete):
             operation.intent = replace(intent, force=request.force)
-        operation.protected = PROTECTED in desired.tags and operation.action is not Action.ROLLBACK
+        operation.terms.protected = PROTECTED in desired.tags and operation.action is not Action.ROLLBACK
         if operation.action in BUILDING:
             operation.phase = Phase.PLANNING  # The driver works its warrant out, and then carries on.
         if operation.action is Action.ROLLBACK:  # It may delete what the update made, and nothing says which that is.
@@ -207,6 +207,7 @@ def _stack(old: Json) -> Stack:
         standing = Standing.HALF_ADOPTED if adopting else Standing.UNFINISHED
     built = stack.source if asked and get("built") else good
     landmark = Landmark(number, built) if built or standing is Standing.SETTLED else None
+    operation.draft.revision = number
     stack.baseline = Baseline(
         number, landmark, standing, operation.action is Action.SUSPEND, dict.fromkeys(get("sources", ()), number)
     )

@@ -7,6 +7,8 @@
 | tree#ROOT           | KIND#ID                 | Stacks, versions, batches, snapshots, look-ups |
 | names#ROOT          | A hash                  | Which version has a name, in a large root      |
 | history#ROOT        | revision#NUMBER         | The requests that have been accepted           |
+|                     | chapter#SLOT            | The operations that have ended                 |
+| plan#PROJECT        | A plan's id             | Saved plans, until they expire                 |
 | source#ROOT         | A keyed digest          | Templates with their files and environment     |
 | inbox#ROOT          | A message's id          | What the driver has yet to take in             |
 | events#ROOT         | The page's last number  | The events of one commit                       |

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from chalicelib.engine.state import requests
 from chalicelib.engine.state.requests import DesiredState
+from chalicelib.engine.state.versions import Version
 from chalicelib.resources.contract import ResourceType
 from chalicelib.resources.owners import OWNER, family, prefix
 from chalicelib.resources.protocols import HoldsData
@@ -15,6 +18,10 @@ class NotYetKnown(Exception):
     """The project has stacks that an earlier release stored, and whose objects are not in the index yet."""
 
 
+def owner_of(project: str, resource_type: ResourceType, physical_id: str) -> DesiredState | None:
+    return next((owner for owner, _ in _owners(project, resource_type, physical_id)), None)
+
+
 def other_owner(
     desired: DesiredState, resource_type: ResourceType, physical_id: str, marker: str
 ) -> DesiredState | None:
@@ -22,16 +29,20 @@ def other_owner(
 
     It is the asking root itself if a version there, other than the one with this marker, has the same data.
     """
-    if not upgrades.is_finished() and any(upgrades.old_roots([desired.project])):
+    for owner, version in _owners(desired.project, resource_type, physical_id):
+        if owner.root != desired.root or (isinstance(resource_type, HoldsData) and version.marker != marker):
+            return owner
+    return None
+
+
+def _owners(project: str, resource_type: ResourceType, physical_id: str) -> Iterator[tuple[DesiredState, Version]]:
+    if not upgrades.is_finished() and any(upgrades.old_roots([project])):
         raise NotYetKnown
-    for row in ProjectRecords(desired.project).list(OWNER, prefix(family(resource_type), physical_id)):
-        counts = row["root"] != desired.root or isinstance(resource_type, HoldsData)
-        version = trees.version(row["root"], row["version"]) if counts else None
-        if version and version.marker == marker:
-            continue
+    for row in ProjectRecords(project).list(OWNER, prefix(family(resource_type), physical_id)):
+        version = trees.version(row["root"], row["version"])
         # An adoption that has failed holds nothing.
-        if version and (version.physical.exists or version.step) and (owner := roots.desired(row["root"])):
+        holds = version and not version.physical.external and (version.physical.exists or version.step)
+        if version and holds and (owner := roots.desired(row["root"])):
             request = owner.revision.request
             if not (isinstance(request, requests.Delete) and request.abandon):
-                return owner
-    return None
+                yield owner, version

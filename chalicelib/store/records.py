@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from chalicelib.resources.context import OtherStack
 from chalicelib.store import items, sealing
 from chalicelib.store.items import Item
 
@@ -19,6 +20,10 @@ class ProjectRecords:
         return Item(pk, key) if body is None else sealing.seal(pk, key, body)
 
     def get(self, kind: str, key: str) -> dict[str, Any] | None:
+        if kind == OtherStack.KIND:
+            from chalicelib.store import outputs  # It loads the template language, which a guest's poll does not need.
+
+            return vars(other) if (other := outputs.of(self._project, key)) else None
         found = items.get(self.item(kind, key).pk, key) if _usable(key) else None
         return sealing.unseal(found, _Body) if found else None
 

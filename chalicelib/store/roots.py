@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pynamodb.transactions import TransactWrite
 
 from chalicelib import stored
+from chalicelib.engine.state import history
 from chalicelib.engine.state.messages import Nudge
 from chalicelib.engine.state.requests import DesiredState, Revision, Source
 from chalicelib.engine.state.stack_ids import family
@@ -18,7 +19,7 @@ from chalicelib.store import inbox, items, keyring, schedules, sealing
 from chalicelib.store.items import Item
 
 # Each request deletes the revision that is this many before it.
-KEPT_REVISIONS = 100
+KEPT_REVISIONS = history.KEPT
 
 
 class NameTaken(Exception):

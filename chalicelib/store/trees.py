@@ -21,7 +21,7 @@ from chalicelib.engine.state.tree import Deployment, Entity, Tree
 from chalicelib.engine.state.troubles import Troubles
 from chalicelib.engine.state.versions import Version
 from chalicelib.settings import settings
-from chalicelib.store import blobs, events, items, keyring, leases, receipts, roots, sealing
+from chalicelib.store import blobs, events, history, items, keyring, leases, receipts, roots, sealing
 from chalicelib.store.items import Item
 from chalicelib.store.records import ProjectRecords
 
@@ -173,6 +173,7 @@ def _writes(desired: DesiredState, change: Commit) -> tuple[list[Item], list[Ite
     records = ProjectRecords(desired.project)
     for (kind, row), body in change.rows.items():
         (deletes if body is None else puts).append(records.item(kind, row, body))
+    puts += (history.item(root, each) for each in change.chapters.values())
     if change.events:
         puts += filter(None, [events.page(root, change.events), events.trimming(root, change.events)])
     if change.deleted:

@@ -1,7 +1,7 @@
 import pytest
 
 from chalicelib.resources import registry
-from tests.engine.world import Disk, Thing, World
+from tests.engine.world import Disk, Thing, World, hot
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -17,3 +17,18 @@ def toy_type():
 @pytest.fixture(params=["cold", "warm"])
 def world(request):
     return World(cold=request.param == "cold")
+
+
+@pytest.fixture(params=["alone", "nested", "in a group"])
+def place(request):
+    """Puts resources at one of three depths. Gives the template with its files, and the path above them."""
+
+    def at(resources, **beside):
+        if request.param == "alone":
+            return hot(resources | beside), {}
+        member = {"type": "i.yaml"}
+        group = {"type": "OS::Heat::ResourceGroup", "properties": {"resource_def": member}}
+        return hot({"inner": member if request.param == "nested" else group, **beside}), {"i.yaml": hot(resources)}
+
+    at.path = {"alone": "", "nested": "inner/", "in a group": "inner/0/"}[request.param]
+    return at

@@ -1,7 +1,5 @@
 """No data is destroyed that a plan did not name, by any route."""
 
-import pytest
-
 from chalicelib.cloud.errors import CloudError, Conflict, Unavailable
 from chalicelib.engine.evaluate.export import export
 from chalicelib.engine.state.messages import CheckHealth, Signal
@@ -10,21 +8,6 @@ from chalicelib.resources.contract import NeedsReplacement
 from tests.engine.world import Disk, Thing, World, disk, hot, ref, thing
 
 SLOW = thing(polls=30)
-
-
-@pytest.fixture(params=["alone", "nested", "in a group"])
-def place(request):
-    """Puts resources at one of three depths. Gives the template with its files, and the path above them."""
-
-    def at(resources, **beside):
-        if request.param == "alone":
-            return hot(resources | beside), {}
-        member = {"type": "i.yaml"}
-        group = {"type": "OS::Heat::ResourceGroup", "properties": {"resource_def": member}}
-        return hot({"inner": member if request.param == "nested" else group, **beside}), {"i.yaml": hot(resources)}
-
-    at.path = {"alone": "", "nested": "inner/", "in a group": "inner/0/"}[request.param]
-    return at
 
 
 def lost(report):

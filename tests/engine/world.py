@@ -13,11 +13,13 @@ from chalicelib.cloud.quotas import Quota
 from chalicelib.driver.requests import following
 from chalicelib.engine import polling
 from chalicelib.engine.evaluate.reader import Reader
+from chalicelib.engine.preview import permits
 from chalicelib.engine.preview import run as previews
 from chalicelib.engine.reconcile import Inputs, reconcile, sources_needed
 from chalicelib.engine.stack.views import seen
 from chalicelib.engine.state import requests
 from chalicelib.engine.state.batches import Batch
+from chalicelib.engine.state.fingerprint import fingerprint
 from chalicelib.engine.state.lookups import Lookup
 from chalicelib.engine.state.messages import Lost, Message, Nudge, Outcomes
 from chalicelib.engine.state.requests import Source
@@ -28,7 +30,10 @@ from chalicelib.resources import registry
 from chalicelib.resources.claims import Claiming, named
 from chalicelib.resources.context import Host
 from chalicelib.resources.contract import Done, Failed, Pending, ResourceType
+from chalicelib.resources.importing import Importable
 from chalicelib.resources.protocols import (
+    Addition,
+    Extensible,
     Findable,
     HoldsData,
     Lending,
@@ -67,13 +72,29 @@ class ToyCloud:
         if pending := self.faults.get((verb, ctx.name)):
             raise pending.pop(0)
 
+    def by_hand(self, **fields):
+        self.objects[id := str(uuid.uuid4())] = {"marker": None, "name": "by hand", **fields}
+        return id
+
     def get(self, id):
         if id not in self.objects:
             raise NotFound(f"{id} is gone", 404)
         return self.objects[id]
 
 
-class Thing(ResourceType, Claiming, Findable, Lending, Metered, Observable, Readable, Snapshotting, Suspendable):
+class Thing(
+    ResourceType,
+    Claiming,
+    Extensible,
+    Findable,
+    Importable,
+    Lending,
+    Metered,
+    Observable,
+    Readable,
+    Snapshotting,
+    Suspendable,
+):
     """An object in the toy cloud. It cannot be deleted while another is `on` it, and one at a time has a `slot`."""
 
     name = "Toy::Thing"
@@ -127,6 +148,17 @@ class Thing(ResourceType, Claiming, Findable, Lending, Metered, Observable, Read
 
     def observe(self, ctx):
         return {"label": ctx.cloud.get(ctx.id).get("label")}
+
+    def survey(self, ctx):
+        return {name: ctx.cloud.get(ctx.id).get(name) for name in ("size", "on", "slot")}
+
+    def additions(self, ctx):
+        return [Addition(each, key=each) for each in ctx.cloud.get(ctx.id).get("extras", ())]
+
+    def remove_addition(self, ctx, key):
+        ctx.cloud.enter("remove", ctx)
+        ctx.cloud.get(ctx.id)["extras"].remove(key)
+        return True
 
     def release(self, ctx):
         ctx.cloud.get(ctx.id)["slot"] = None
@@ -199,6 +231,10 @@ def disk(depends_on=None, **properties):
     return thing(depends_on, **properties) | {"type": "Toy::Disk"}
 
 
+def controlled(definition, **controls):
+    return definition | {"metadata": {"latent": controls}}
+
+
 def ref(name):
     return {"get_resource": name}
 
@@ -218,6 +254,7 @@ class World:
         self.is_full = trees.is_full
         self.sources, self.items, self.records = {}, {}, {}
         self.inbox, self.events, self.claimed = {}, [], set()
+        self.chapters = {}
         self.writes = self.rounds = 0
         self.lose_results = 0  # How many batches run and then lose their result.
         self.crash = None  # Called with a round's commits; returns how many of them land.
@@ -241,6 +278,8 @@ class World:
             "SUSPEND": requests.Suspend,
             "RESUME": requests.Resume,
             "CHECK": requests.Check,
+            "RELEASE": requests.Release,
+            "RECEIVE": requests.Receive,
             "SNAPSHOT": lambda snapshot: requests.TakeSnapshot(snapshot),
         }[action](**given)
         if self.desired is None:
@@ -269,6 +308,16 @@ class World:
         tree = self.load()
         tree.desired = self.propose("UPDATE", **given)
         return previews.preview(tree, self.source(*arguments), SystemChance())
+
+    def save(self, *arguments, **given):
+        """The contract of a saved plan."""
+        report = self.preview(*arguments, **given)
+        assert not report.problems
+        return permits.contract(report, "plan", fingerprint(self.load()))
+
+    def history(self):
+        """Oldest first."""
+        return sorted(self.chapters.values(), key=lambda each: (each.started, each.action is Action.ROLLBACK))
 
     def send(self, message):
         self.inbox[str(uuid.uuid4())] = stored.encode(message)
@@ -350,13 +399,14 @@ class World:
 
     def _commit(self, commit):
         size = len(commit.entities) + len(commit.rows) + len(commit.consumed)
-        assert size + len(commit.dropped_sources) + 3 + 3 * commit.deleted <= 100
+        assert size + len(commit.dropped_sources) + len(commit.chapters) + 3 + 3 * commit.deleted <= 100
         for table, changes in ((self.items, commit.entities), (self.records, commit.rows)):
             table.update(changes)
             for key in [key for key, value in changes.items() if value is None]:
                 del table[key]
         for source in commit.dropped_sources:
             del self.sources[source]
+        self.chapters |= commit.chapters
         self.writes += len(commit.entities)
         assert [each.seq for each in commit.events] == [len(self.events) + n + 1 for n in range(len(commit.events))]
         self.events += commit.events

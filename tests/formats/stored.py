@@ -106,6 +106,8 @@ class Stored:
     def has_its_history(self):
         recorded = self.recorded["events"]
         assert views.events(self.heat, self.stack)[: len(recorded)] == recorded
+        operations = self.get("/history")["history"]
+        assert operations and all(each["revision"] and each["action"] and each["time"] for each in operations)
 
     def matches_the_cloud(self):
         """Each resource and each copy in a snapshot has its object, and there is no other."""

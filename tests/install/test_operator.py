@@ -220,7 +220,7 @@ def test_an_operators_life(machine, left, aws, tmp_path, monkeypatch):  # noqa: 
     left.roots.append(later.id)
     handle, ids = attributes(heat, later, "handle"), heat.ids(stack)
     machine.stop()
-    machine.latent("move", "--to-stage", "mini")
+    machine.latent("migrate", "--to-stage", "mini")
     assert "is frozen" in machine.latent("serve", *machine.options, status=1)
     with on_aws(machine, functions):
         heat = client()
@@ -229,7 +229,7 @@ def test_an_operators_life(machine, left, aws, tmp_path, monkeypatch):  # noqa: 
         heat.wait(later, "CREATE_COMPLETE")
 
         # And back.
-        machine.latent("move", "--from-stage", "mini")
+        machine.latent("migrate", "--from-stage", "mini")
         assert client().request("GET", stack.path).status_code == 503
     machine.serve()
 

@@ -210,16 +210,16 @@ def versions():
 
 
 def test_stacks_move_to_aws_and_back_under_a_new_key(saved, copy, prod, monkeypatch):
-    run("move", *at(copy), "--to-stage", "prod")
+    run("migrate", *at(copy), "--to-stage", "prod")
     run("serve", *at(copy), "--auth-url", copy.auth_url, fails="moved to the stage prod")
-    run("move", *at(copy), "--to-stage", "prod", fails="would be lost")
+    run("migrate", *at(copy), "--to-stage", "prod", fails="would be lost")
     assert versions()["statusCode"] == 300
     desired = roots.desired(saved.stack.id)
     assert WAITING["description"] in str(roots.source(desired.root, desired.revision.source))
     assert keyring.signer().verify(saved.handle["token"]).root == saved.stack.id
     assert saved.stack.id in [root for root, _, _ in items.due("lease", 1)]  # The sweep gives it a driver.
 
-    run("move", *at(copy), "--from-stage", "prod")
+    run("migrate", *at(copy), "--from-stage", "prod")
     assert (versions()["statusCode"], "moved to the folder" in versions()["body"]) == (503, True)
     before = roots.desired(saved.stack.id), items.get(f"control#{saved.stack.id}", "head").epoch
     assert chalice_module().plan({"root": saved.stack.id, "epoch": before[1]}, None) == {"next": "done"}
@@ -253,17 +253,17 @@ def test_a_stage_is_restored_and_saved_in_the_same_format(saved, other, prod, tm
 def test_a_move_that_is_cut_short_leaves_both_frozen_and_can_be_run_again(saved, copy, prod, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(stages.Stage, "_arriving", lambda *_: open("/no/such/file"))  # noqa: SIM115
-        run("move", *at(copy), "--to-stage", "prod", fails="No such file")
+        run("migrate", *at(copy), "--to-stage", "prod", fails="No such file")
     assert freeze.reason()
     run("thaw", "--yes", "--stage", "prod", fails="has not finished")
-    run("move", *at(copy), "--to-stage", "prod")
+    run("migrate", *at(copy), "--to-stage", "prod")
     assert not freeze.reason() and roots.desired(saved.stack.id)
 
 
 def test_a_stage_that_is_absent_older_or_for_another_cloud_is_refused(copy, prod):
-    run("move", *at(copy), "--to-stage", "pro", fails="has no stage pro ")
+    run("migrate", *at(copy), "--to-stage", "pro", fails="has no stage pro ")
     folder.record(copy.state, folder.CLOUD, "http://127.0.0.1:1")
-    run("move", *at(copy), "--to-stage", "prod", fails="are in the cloud at http://127.0.0.1:1")
+    run("migrate", *at(copy), "--to-stage", "prod", fails="are in the cloud at http://127.0.0.1:1")
     items.Item("deployment", "upgraded").delete()
-    run("move", *at(copy), "--to-stage", "prod", fails="does not run this release")
+    run("migrate", *at(copy), "--to-stage", "prod", fails="does not run this release")
     run("thaw", "--yes", *at(copy), fails="is not frozen")

@@ -11,7 +11,7 @@ import msgspec
 
 from chalicelib.api.admission import fetch, masks
 from chalicelib.api.http.request import ApiError, Request, boolean, whole_number
-from chalicelib.engine.state.requests import Source
+from chalicelib.engine.state.requests import Options, Source
 from chalicelib.engine.state.tags import health_policy
 from chalicelib.resources import registry
 from chalicelib.resources.properties import plain
@@ -37,6 +37,7 @@ class Submission:
     options: dict[str, Any]  # Fields of `Options`: only those that the request gives.
     converge: bool
     export: dict[str, Any] | None  # The stack to adopt.
+    again: bool = False  # It has been taken in before.
 
 
 def _take(body: dict[str, Any], key: str, *kinds: type) -> Any:
@@ -180,3 +181,10 @@ def _check_resources(export: dict[str, Any], path: str) -> None:
             shape = "a map, whose resource_id is text and whose resource_data and metadata are maps"
             raise ApiError(400, f"Invalid adopt data: {path}resources.{name} must be {shape}.")
         _check_resources(each, f"{path}resources.{name}.")
+
+
+def again(source: Source, options: Options | None = None) -> Submission:
+    """A source that has been through `parse` before. Its slips were judged then."""
+    settled = {name: getattr(options, name) for name in ("disable_rollback", "timeout_mins", "tags")} if options else {}
+    environment = Environment.from_json(source.environment)
+    return Submission(source, parse_template(source.template), environment, [], settled, False, None, again=True)

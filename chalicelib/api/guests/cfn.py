@@ -65,7 +65,7 @@ def _allowed(guest: Principal, name: str) -> Version:
         raise denied("A guest's key reaches only its own resource.")
     desired = roots.desired(guest.grant.root)
     tree = trees.load(desired) if desired else None
-    if tree and (stack := tree.stacks.get(guest.stack.id)):
+    if tree and (stack := tree.stacks.get(guest.version.stack)):
         resources = {each.name: each for each in tree.resources(stack)}
         if name in resources and key.may_read(
             guest.context(), {label: contexts.linked(each) for label, each in resources.items()}, name

@@ -18,6 +18,8 @@ from chalicelib.template.scope import StackIdentity
 
 @dataclass(frozen=True)
 class Principal:
+    """Its stack and its version's name are those in the guest's URLs, also after a move."""
+
     grant: Grant
     stack: StackIdentity
     version: Version
@@ -43,7 +45,8 @@ def of_grant(grant: Grant) -> Principal:
     version = trees.version(grant.root, grant.version)
     if version is None:
         raise _gone()
-    return Principal(grant, _identity(grant.root, version.stack), version)
+    version.name, stack = contexts.identity(version, _identity(grant.root, version.stack))
+    return Principal(grant, stack, version)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -85,6 +85,7 @@ class Resource:
     description: str = ""
     required_by: list[str] = field(default_factory=list)
     child: Stack | None = None
+    hooks: list[str] = field(default_factory=list)  # Those at which it, or a version that it has replaced, waits.
 
     @property
     def action(self) -> str:
@@ -106,7 +107,7 @@ def resource_of(tree: Tree, stack: Stack, name: str) -> Resource | None:
 
 def resources_of(tree: Tree, stack: Stack, versions: Iterable[Version] | None = None) -> dict[str, Resource]:
     """`versions` are the only ones to look at."""
-    versions = tree.in_stack(stack) if versions is None else versions
+    versions = tree.in_stack(stack) if versions is None else list(versions)
     blueprint = blueprint_of(tree, stack)
     defined = blueprint.resources if blueprint else {}
     found = (
@@ -118,6 +119,8 @@ def resources_of(tree: Tree, stack: Stack, versions: Iterable[Version] | None = 
     for version in sorted(versions, key=lambda each: (each.current, each.origin.created)):
         if version.role is not Role.COPY and (version.current or version.name not in found):
             found[version.name] = Resource(stack, version.name, version.type, version, child=tree.child(version))
+    for version in (each for each in versions if each.breakpoint.waiting and each.name in found):
+        found[version.name].hooks.append(str(version.breakpoint.waiting))
     users = defaultdict(list)
     for name, each in defined.items():
         for needed in each.requires:
@@ -162,4 +165,5 @@ def resource(request: Request, desired: DesiredState, shown: Resource) -> dict[s
         "required_by": shown.required_by,
         "links": links,
     }
+    body |= {"hooks": shown.hooks} if shown.hooks else {}
     return body | {"parent_resource": stack.nesting.owner_name} if stack.nesting else body

@@ -14,13 +14,14 @@ from chalicelib.api.admission import availability, parse, vet
 from chalicelib.api.admission.parse import Submission
 from chalicelib.api.auth import delegation
 from chalicelib.api.auth.need import Need
-from chalicelib.api.heat import formats, lookup, members, needs, refusals
+from chalicelib.api.heat import dry_runs, formats, lookup, members, needs, refusals
 from chalicelib.api.heat.lookup import Found
 from chalicelib.api.http import etag
 from chalicelib.api.http.request import ApiError, Request, Response
 from chalicelib.driver import requests as driver
-from chalicelib.engine import door
+from chalicelib.engine import door, gate
 from chalicelib.engine.evaluate.export import export
+from chalicelib.engine.stack.take_up import why_not_delete
 from chalicelib.engine.state import requests
 from chalicelib.engine.state.messages import DeleteNested
 from chalicelib.engine.state.requests import Access, Author, DesiredState, Options, Revision, Source
@@ -71,7 +72,10 @@ def _exists(name: str) -> ApiError:
 
 def propose_create(request: Request, body: dict[str, Any]) -> Proposal:
     name = parse.stack_name(body)
-    given = parse.parse(request, body)
+    return propose_first(request, name, parse.parse(request, body))
+
+
+def propose_first(request: Request, name: str, given: Submission) -> Proposal:
     if roots.named(request.project, name):
         raise _exists(name)
     if given.converge:
@@ -85,16 +89,23 @@ def propose_create(request: Request, body: dict[str, Any]) -> Proposal:
 
 def start(request: Request, body: dict[str, Any]) -> DesiredState:
     proposal = propose_create(request, body)
+    if not proposal.given.export:
+        dry_runs.refuse_early(request, proposal.desired, proposal.given.source, None)
+    submit(request, proposal)
+    return proposal.desired
+
+
+def submit(request: Request, proposal: Proposal) -> None:
+    store = driver.create if proposal.desired.revision.number == 1 else driver.change
     try:
         delegation.submit(
-            request, proposal.desired, proposal.need, functools.partial(driver.create, source=proposal.given.source)
+            request, proposal.desired, proposal.need, functools.partial(store, source=proposal.given.source)
         )
     except roots.NameTaken:
         raise _exists(proposal.desired.name) from None
     except roots.TooManyStacks:
         message = f"You have reached the maximum stacks per tenant, {settings().max_stacks}. Delete some first."
         raise ApiError(400, message, "RequestLimitExceeded") from None
-    return proposal.desired
 
 
 def root(request: Request, found: Found) -> Found:
@@ -127,21 +138,29 @@ def propose_update(request: Request, found: Found, body: dict[str, Any], *, patc
     given = parse.parse(request, body, present, patch=patch)
     if given.export:
         raise ApiError(400, "adopt_stack_data is for a new stack, not for an update.")
+    return propose(request, found, given, requests.Update(given.converge), present if patch else None)
+
+
+def propose(
+    request: Request, found: Found, given: Submission, asked: requests.Update, base: Source | None = None
+) -> Proposal:
+    """`base` is what a PATCH changes. A source that is `given` again is its own."""
+    refusals.require(door.Entrant.UPDATE, root(request, found))
+    base = given.source if given.again else base
     # A PUT without tags clears them, but it takes a deliberate list to end checks, repair or protection.
-    tags = tuple(tag for tag in found.desired.tags if patch or tag.startswith(NAMESPACE))
+    tags = tuple(tag for tag in found.desired.tags if base or tag.startswith(NAMESPACE))
     options = replace(found.desired.revision.options, **{"tags": tags, "endpoint": request.base, **given.options})
-    desired = driver.following(found.desired, found.stack, author(request), requests.Update(given.converge), options)
+    desired = driver.following(found.desired, found.stack, author(request), asked, options)
     desired, report = vet.vet(request, desired, given.source, found.tree)
-    vet.refuse_slips(desired, given.slips + report.warnings, present if patch else None)
+    vet.refuse_slips(desired, given.slips + report.warnings, base)
     _refuse_immutable(found, given)
     return Proposal(desired, given, needs.of_template(desired, given, report, found))
 
 
 def revise(request: Request, found: Found, body: dict[str, Any], *, patch: bool) -> None:
     proposal = propose_update(request, found, body, patch=patch)
-    delegation.submit(
-        request, proposal.desired, proposal.need, functools.partial(driver.change, source=proposal.given.source)
-    )
+    dry_runs.refuse_early(request, proposal.desired, proposal.given.source, found.tree)
+    submit(request, proposal)
 
 
 def _present(found: Found) -> Source:
@@ -173,7 +192,15 @@ def following(request: Request, found: Found, asked: requests.Request) -> Desire
     entrant = door.entrant_of(asked)
     assert entrant
     refusals.require(entrant, root(request, found))
+    if isinstance(asked, requests.Delete):
+        _refuse_guarded(found, why_not_delete(found.tree, asked))
     return driver.following(found.desired, found.stack, author(request), asked)
+
+
+def _refuse_guarded(found: Found, why: str | None) -> None:
+    if why:
+        message = f"The stack {found.stack.name} cannot be deleted, because {why}. Turn that off in an update first."
+        raise ApiError(409, message, gate.GUARDED)
 
 
 def follow(request: Request, found: Found, asked: requests.Request) -> DesiredState:
@@ -205,6 +232,8 @@ def remove(request: Request, found: Found, *, force: bool = False) -> None:
     if found.stack.parent and not force:
         # Its owner stays, and the next update makes the stack again.
         refusals.require(door.Entrant.DETACH, root(request, Found(found.desired, found.tree.root)))
+        inside = (each for version in found.tree.in_stack(found.held) for each in found.tree.within(version))
+        _refuse_guarded(found, gate.why_undeletable(found.tree, inside))
         needs.renew_credential(request, found)
         driver.deliver(found.desired.root, DeleteNested(found.stack.id), wait=5)
     else:

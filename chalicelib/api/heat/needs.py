@@ -27,6 +27,8 @@ def of_action(found: Found, asked: requests.Request | None = None) -> Need:
         report = vet.validate(desired, tree.sources[source])[1]
         types.update(report.types)
         unsure = report.partial or bool(tree.sources[source].environment.get("event_sinks"))
+    if isinstance(asked, requests.Receive):
+        types.update(each.builtin for each in asked.versions)
     # A stack whose driver has yet to start has no resources to tell by.
     cloud = asked is not None and desired.access.credential.kind != "token"
     return Need.of(types, desired.tags, cloud=cloud, unsure=unsure)

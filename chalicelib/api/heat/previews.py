@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from msgspec.structs import replace
-
-from chalicelib.api.admission import parse, vet
+from chalicelib.api.admission import parse
 from chalicelib.api.auth import delegation
-from chalicelib.api.heat import formats, lookup, mutations, quotas, reach, stack_changes
+from chalicelib.api.heat import dry_runs, formats, lookup, mutations, quotas, reach, readers, saved_plans, stack_changes
+from chalicelib.api.heat.dry_runs import DryRun
 from chalicelib.api.heat.formats import Resource
+from chalicelib.api.heat.lookup import Found
 from chalicelib.api.heat.mutations import Proposal
 from chalicelib.api.http import etag
-from chalicelib.api.http.request import Request, Response
+from chalicelib.api.http.request import ApiError, Request, Response
 from chalicelib.api.http.times import iso
 from chalicelib.chance import SystemChance
-from chalicelib.driver import live
 from chalicelib.engine.preview import run
 from chalicelib.engine.preview.report import Entry, Report
-from chalicelib.engine.resource import beliefs
 from chalicelib.engine.resource import nested as nesting
 from chalicelib.engine.state.decisions import Change
 from chalicelib.engine.state.requests import Delete, DesiredState
@@ -32,29 +30,23 @@ from chalicelib.resources.marks import below, cover_each
 from chalicelib.resources.properties import look_up, same
 from chalicelib.resources.schema import Property, Props
 from chalicelib.store import trees
-from chalicelib.template.problems import Problem, TemplateError
 
 KINDS = ("unchanged", "updated", "replaced", "added", "deleted")
-ROUNDS = 3
+Json = dict[str, Any]
 NO_ID = "None"  # Heat's id for a stack that does not exist.
 
 
-def _run(request: Request, proposal: Proposal, fresh: Callable[[DesiredState], Tree]) -> tuple[Tree, Report]:
-    """A preview spoils its tree, so each round of answers needs a new one."""
-    desired = proposal.desired
-    delegation.require_possible(request.caller, desired, proposal.need)
-    contested: dict[str, Problem] = {}
-    for _ in range(ROUNDS):
-        report = run.preview(tree := fresh(desired), proposal.given.source, SystemChance(), frozenset(contested))
-        replies = {} if report.problems else vet.answer(request, desired, report.questions)
-        contested |= report.contested
-        if not (replies or report.contested):
-            break
-        desired = replace(desired, revision=replace(desired.revision, lookups={**desired.revision.lookups, **replies}))
-    if report.problems:
-        raise TemplateError(*report.problems)
-    report.warnings += contested.values()
-    return tree, report
+def _run(request: Request, proposal: Proposal, old: Tree | None) -> DryRun:
+    delegation.require_possible(request.caller, proposal.desired, proposal.need)
+    tainted = request.query.get("assume_tainted", ())
+    if tainted and request.flag("save"):
+        raise ApiError(400, "A plan that only assumes a taint cannot be saved.")
+    return dry_runs.preview(request, proposal.desired, proposal.given.source, old, tainted)
+
+
+def _saved(request: Request, proposal: Proposal, dry: DryRun, found: Found | None, body: Json) -> Json:
+    body |= _remarks(request, proposal, dry.report)
+    return saved_plans.save(request, dry, proposal.given.source, found, body) if request.flag("save") else body
 
 
 def _empty(desired: DesiredState) -> Tree:
@@ -64,9 +56,9 @@ def _empty(desired: DesiredState) -> Tree:
 def create(request: Request) -> dict[str, Any]:
     proposal = mutations.propose_create(request, parse.body_of(request))
     desired = proposal.desired
-    tree, report = _run(request, proposal, _empty)
-    if request.flag("as_changes"):
-        return _listing(tree, _empty(desired), report, nested=True) | _remarks(request, proposal, report)
+    tree = (dry := _run(request, proposal, None)).tree
+    if request.flag("as_changes") or request.flag("save"):
+        return _saved(request, proposal, dry, None, _listing(tree, _empty(desired), dry.report, nested=True))
     body = formats.detail(request, desired, tree.root)
     for key in ("stack_status", "stack_status_reason"):
         del body[key]
@@ -97,18 +89,22 @@ def _planned(tree: Tree, stack: Stack, name: str) -> list[Any]:
 def update(request: Request) -> Response:
     found = lookup.stack(request)
     proposal = mutations.propose_update(request, found, parse.body_of(request), patch=request.method == "PATCH")
-    observations = live.inspect(found.tree, request.caller.credential) if proposal.given.converge else {}
+    return of_update(request, found, proposal)
 
-    def fresh(desired: DesiredState) -> Tree:
-        tree = lookup.load(desired)
-        for version_id in observations.keys() & tree.versions.keys():
-            beliefs.observe(tree.versions[version_id], observations[version_id])
-        return tree
 
-    tree, report = _run(request, proposal, fresh)
-    body = _listing(tree, found.tree, report, nested=request.flag("show_nested"))
-    body["stack_changes"] = stack_changes.between(found.tree, proposal.desired, tree)
-    return Response(body | _remarks(request, proposal, report), headers=etag.etag(found.desired))
+def of_update(request: Request, found: Found, proposal: Proposal) -> Response:
+    dry = _run(request, proposal, found.tree)
+    body = of_stored(found, dry, nested=request.flag("show_nested") or request.flag("save"))
+    return Response(_saved(request, proposal, dry, found, body), headers=etag.etag(found.desired))
+
+
+def of_stored(found: Found, dry: DryRun, *, nested: bool = True) -> Json:
+    added = (each for listed in dry.report.additions.values() for each in listed)
+    return _listing(dry.tree, found.tree, dry.report, nested=nested) | {
+        "stack_changes": stack_changes.between(found.tree, dry.desired, dry.tree),
+        "additions": [{"path": list(each.path), "what": each.what, "removed": each.removed} for each in added],
+        "readers": readers.affected(found.tree, dry.report.outputs),
+    }
 
 
 def delete(request: Request) -> Response:
@@ -117,7 +113,8 @@ def delete(request: Request) -> Response:
     tree = lookup.load(mutations.following(request, found, Delete()))
     report = run.preview(tree, None, SystemChance())
     report.entries.sort(key=lambda entry: entry.version.origin.created)
-    return Response(_listing(found.tree, found.tree, report, nested=True), headers=etag.etag(found.desired))
+    body = _listing(found.tree, found.tree, report, nested=True) | {"readers": readers.affected(found.tree, None)}
+    return Response(body, headers=etag.etag(found.desired))
 
 
 def _remarks(request: Request, proposal: Proposal, report: Report) -> dict[str, list[str]]:
@@ -168,6 +165,8 @@ def _change(tree: Tree, stored: Tree, change: Entry, planned: Resource | None) -
         "follows": change.follows,
         "retained": change.retained,
         "moved_from": change.moved_from and list(change.moved_from),
+        "imported": change.imported,
+        "suggested_moved_from": change.suggestion and list(change.suggestion),
         "takes_over": change.takes_over,
         "interrupted": change.interrupted,
         "loses_data": change.loses_data,
@@ -176,7 +175,7 @@ def _change(tree: Tree, stored: Tree, change: Entry, planned: Resource | None) -
 
 def _differences(change: Entry, present: Version | None) -> list[dict[str, Any]]:
     version, pairs = change.version, change.differences
-    if change.change is Change.ADDED:
+    if change.change is Change.ADDED and not change.imported:
         given = _without_defaults(version.props, version.resource_type.properties)
         pairs = {name: (None, value) for name, value in _covered(version, given).items()}
     if not pairs:  # As for a deleted resource, whose stack may be gone from the tree.

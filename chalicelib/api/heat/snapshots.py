@@ -6,8 +6,9 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from chalicelib.api.heat import lookup, mutations, needs, refusals
+from chalicelib.api.heat import dry_runs, lookup, mutations, needs, previews, refusals
 from chalicelib.api.heat.lookup import Found
+from chalicelib.api.http import etag
 from chalicelib.api.http.request import ApiError, Request, Response
 from chalicelib.api.http.times import iso
 from chalicelib.driver.requests import deliver
@@ -104,9 +105,19 @@ def delete(request: Request) -> Response:
 
 
 def restore(request: Request) -> Response:
+    mutations.follow(request, *_restoring(request))
+    return Response(None, 202)
+
+
+def preview(request: Request) -> Response:
+    found, asked = _restoring(request)
+    dry = dry_runs.preview(request, mutations.following(request, found, asked), None, found.tree)
+    return Response(previews.of_stored(found, dry), headers=etag.etag(found.desired))
+
+
+def _restoring(request: Request) -> tuple[Found, Restore]:
     found = mutations.root(request, lookup.stack(request))
     snapshot = _named(request, found)
     if snapshot.status is not Status.COMPLETE:
         raise refusals.unsupported("Restoring incomplete snapshot")
-    mutations.follow(request, found, Restore(snapshot.id))
-    return Response(None, 202)
+    return found, Restore(snapshot.id)

@@ -9,7 +9,7 @@ from chalicelib.api.heat import lookup
 from chalicelib.cloud import delegation, errors
 from chalicelib.engine.evaluate import blueprints
 from chalicelib.engine.evaluate.contents import Contents
-from chalicelib.engine.state.requests import DesiredState
+from chalicelib.engine.state.requests import DesiredState, Options
 from chalicelib.engine.state.tags import PROTECTED, REPAIR_DATA
 from chalicelib.engine.state.tree import Tree
 from chalicelib.engine.state.versions import Version
@@ -25,7 +25,7 @@ def between(old: Tree, desired: DesiredState, new: Tree) -> list[dict[str, Any]]
         {"part": part, "name": name, "before": before, "after": after}
         for part, name, before, after in (
             *_safety(old, desired, new),
-            *_settings(old.desired, desired),
+            *settings(old.desired.revision.options, desired.revision.options),
             *_sources(old, new),
         )
     ]
@@ -41,6 +41,8 @@ def _safety(old: Tree, desired: DesiredState, new: Tree) -> Iterator[tuple[str, 
         was, will = before and before.declared.deletion_policy, version.declared.deletion_policy
         if was and _CAUTION.index(will) < _CAUTION.index(was):
             yield "safety", f"deletion_policy of {'/'.join(new.path_of(version))}", was, will
+        if before and before.declared.controls.protect and not version.declared.controls.protect:
+            yield "safety", f"protect of {'/'.join(new.path_of(version))}", True, False
         # By name, since the update that lifts a restriction may also replace the resource.
         stack = old.stacks.get(version.stack)
         if stack and version.current and (before := old.current(stack, version.name)):
@@ -62,9 +64,9 @@ def _is_refused(desired: DesiredState) -> bool:
         return False
 
 
-def _settings(old: DesiredState, new: DesiredState) -> Iterator[tuple[str, str, Any, Any]]:
+def settings(old: Options, new: Options) -> Iterator[tuple[str, str, Any, Any]]:
     for name in _SETTINGS:
-        before, after = getattr(old.revision.options, name), getattr(new.revision.options, name)
+        before, after = getattr(old, name), getattr(new, name)
         if sorted(before) != sorted(after) if name == "tags" else before != after:
             yield "setting", name, before, after
 

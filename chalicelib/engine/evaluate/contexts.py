@@ -19,8 +19,9 @@ from chalicelib.template.scope import StackIdentity
 def of(version: Version, stack: StackIdentity, host: Host, now: float) -> Context:
     """It shares the version's own maps, so it is for questions. A call that may change it needs `Reader.writable`."""
     physical, step, schema = version.physical, version.step, version.resource_type.properties
+    name, stack = identity(version, stack)
     ctx = Context(
-        version.name,
+        name,
         stack,
         version.marker,
         version.origin.address,
@@ -40,6 +41,13 @@ def of(version: Version, stack: StackIdentity, host: Host, now: float) -> Contex
         lent = physical.loan.parts if physical.loan else ()
         ctx.changed = version.unfinished.changed.union(step.restoring if step else (), lent)
     return ctx
+
+
+def identity(version: Version, stack: StackIdentity) -> tuple[str, StackIdentity]:
+    """The name and the stack by which its type and its guests know it, wherever it has moved since."""
+    if born := version.origin.address.birthplace:
+        return born.name, StackIdentity(born.stack_name, born.stack_id, stack.project, stack.region)
+    return version.name, stack
 
 
 def in_effect(props: Props, restored: Mapping[str, tuple[Any, Any]]) -> Props:

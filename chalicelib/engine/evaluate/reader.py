@@ -25,7 +25,7 @@ from chalicelib.engine.state.tree import Tree
 from chalicelib.engine.state.versions import Version
 from chalicelib.resources.context import Context, Host, Mode
 from chalicelib.resources.marks import Mark, Sight, below, cover, cover_each
-from chalicelib.resources.nesting import NestedType
+from chalicelib.resources.nesting import NestedType, ReadsOutputs
 from chalicelib.resources.properties import same, with_defaults
 from chalicelib.resources.protocols import Composed, Expecting, HasGuest, Linking, Local, Predictable, Referenced
 from chalicelib.resources.schema import Props
@@ -184,6 +184,8 @@ class Reader:
         value = resource_type.attribute(ctx, name, path)
         if isinstance(resource_type, NestedType | Predictable):
             return value
+        if isinstance(resource_type, ReadsOutputs) and name == resource_type.attribute_name:
+            return select(self.shown(resource_type.attribute(ctx, name, ()), resource_type.secrets(ctx)), path)
         whole = _GENERATED if (rule.sensitive if rule else resource_type.sensitive_show) else ()
         if isinstance(resource_type, Composed):
             return self.shown(value, [*whole, *(Mark((), each.hidden) for each in marks)])

@@ -29,6 +29,7 @@ class Forecast:
     mode: Mode
     in_use: Container[str]  # The ids that stored resources use. An image may be gone, and its servers still be sound.
     unmade: set[str] = field(default_factory=set)  # The versions that are to be made.
+    found: set[str] = field(default_factory=set)  # Those that are to be imported or read, and so have an id already.
     altered: set[str] = field(default_factory=set)  # Those that are to be changed in place.
     shifted: set[str] = field(default_factory=set)  # Those of them that lose an address, which others may show.
     coming: set[str] = field(default_factory=set)  # The names that the unmade will have in the cloud.
@@ -82,6 +83,7 @@ class ForecastReader(Reader):
         resource_type = version.resource_type
         rule = resource_type.attributes.get(name)
         altered = version.id in self._forecast.altered and not (rule and rule.fixed)
+        altered |= version.id in self._forecast.found and name not in version.physical.attributes
         altered |= bool(rule and rule.live) and not self._forecast.shifted.isdisjoint(version.requires)
         if isinstance(resource_type, Predictable | NestedType) or not (altered or version.id in self._forecast.unmade):
             return super().attribute(version, name, path)

@@ -52,7 +52,7 @@ def _sum(entries: list[Entry], *changes: Change) -> Counter[Quota]:
 
 
 def _growth(entry: Entry) -> Counter[Quota]:
-    if entry.change not in (Change.ADDED, Change.REPLACED, Change.UPDATED):
+    if entry.imported or entry.change not in (Change.ADDED, Change.REPLACED, Change.UPDATED):
         return Counter()
     amounts = _uses(entry.version, {})
     if entry.change is Change.UPDATED:

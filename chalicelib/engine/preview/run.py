@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections import ChainMap
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
 from chalicelib.engine.evaluate import sizes
+from chalicelib.engine.preview import itinerary
+from chalicelib.engine.preview.itinerary import Itinerary
 from chalicelib.engine.preview.report import Report
 from chalicelib.engine.preview.sink import PreviewSink
 from chalicelib.engine.round import Chance, Round
@@ -23,6 +26,7 @@ from chalicelib.engine.state.tree import Deployment, Tree
 from chalicelib.engine.state.versions import Taint
 from chalicelib.limits import Limits
 from chalicelib.resources.context import Mode
+from chalicelib.resources.steps import Outcome
 from chalicelib.resources.words import Verb
 from chalicelib.signing import Signer
 from chalicelib.template import allowance
@@ -49,32 +53,43 @@ def validate(
     return tree, _request(tree, source, chance, Mode.VALIDATION)
 
 
-def preview(tree: Tree, source: Source | None, chance: Chance, contested: frozenset[str] = frozenset()) -> Report:
+def preview(
+    tree: Tree,
+    source: Source | None,
+    chance: Chance,
+    contested: frozenset[str] = frozenset(),
+    surveys: Mapping[str, Outcome] | None = None,
+) -> Report:
     """What the tree's newest request would do. `source` is that request's, if it comes with one.
 
     If the report has `contested` claims that were not given here, its entries may be wrong: run it again with them.
+    Likewise for `enquiries`, whose outcomes are given as `surveys`.
     """
-    return _request(tree, source, chance, Mode.PREVIEW, contested)
+    return _request(tree, source, chance, Mode.PREVIEW, contested, surveys)
 
 
-def foresee(tree: Tree, now: float, chance: Chance) -> tuple[frozenset[str], Foresight | None]:
-    """The versions whose data the rest of the root's operation would destroy, and what it would do with claims.
+def foresee(tree: Tree, now: float, chance: Chance) -> tuple[Report, Itinerary]:
+    """What the rest of the root's operation would do. This one leaves the tree as it is."""
 
-    This one leaves the tree as it is. A preview that has problems names nothing.
-    """
-
-    def run(contested: frozenset[str]) -> Report:
+    def run(moves: Itinerary, contested: frozenset[str] = frozenset()) -> Report:
         scratch = tree.copy()
         _forget_work(scratch, keep_root=True)
-        scratch.root.operation.rolls_back = False
-        return _run(_round(scratch, now, chance, Mode.PREVIEW), contested)
+        scratch.root.operation.rolls_back, scratch.root.operation.terms.contract = False, None
+        scratch.root.operation.terms.journeys = moves.journeys
+        return _run(_round(scratch, now, chance, Mode.PREVIEW, wishing=wishing), contested)
 
-    report = run(frozenset())
-    if contested := frozenset(report.contested):  # That is found only after one of the two has been made to give way.
-        report = run(contested)
-    if report.problems:
-        return frozenset(), None
-    return frozenset(report.destroyed), Foresight(contested, frozenset(report.passed_on), frozenset(report.moved))
+    wishing, moves = itinerary.may_move(tree), Itinerary()
+    report = run(moves)
+    # A move may open a nested stack to view, which has moves of its own.
+    for _ in range(tree.deployment.limits.max_nesting if wishing else 0):
+        before, moves = moves, itinerary.draw_up(tree, report)
+        if moves.journeys == before.journeys:
+            break
+        report = run(moves)
+    if contested := report.contested:  # That is found only after one of the two has been made to give way.
+        report = run(moves, frozenset(contested))
+        report.contested = contested
+    return report, moves
 
 
 def ids_in_use(tree: Tree) -> set[str]:
@@ -88,7 +103,12 @@ def ids_in_use(tree: Tree) -> set[str]:
 
 
 def _request(
-    tree: Tree, source: Source | None, chance: Chance, mode: Mode, contested: frozenset[str] = frozenset()
+    tree: Tree,
+    source: Source | None,
+    chance: Chance,
+    mode: Mode,
+    contested: frozenset[str] = frozenset(),
+    surveys: Mapping[str, Outcome] | None = None,
 ) -> Report:
     revision = replace(tree.desired.revision, options=replace(tree.desired.revision.options, disable_rollback=True))
     if isinstance(revision.request, requests.Adopt):
@@ -98,19 +118,32 @@ def _request(
         tree.sources, revision = ChainMap({_PROPOSED: source}, sources), replace(revision, source=_PROPOSED)
     tree.desired = replace(tree.desired, revision=revision)
     _forget_work(tree, keep_root=False)
-    rnd = _round(tree, revision.at, chance, mode)
+    rnd = _round(tree, revision.at, chance, mode, surveys=surveys)
     take_up(rnd, [revision])
-    return _run(rnd, contested)
+    moves = Itinerary()
+    if tree.root.operation.phase is Phase.PLANNING and itinerary.may_move(tree):
+        _, moves = foresee(tree, revision.at, chance)
+        tree.root.operation.terms.journeys = moves.journeys
+    report = _run(rnd, contested)
+    report.problems[:0] = moves.problems
+    return report
 
 
-def _round(tree: Tree, now: float, chance: Chance, mode: Mode) -> Round:
+def _round(
+    tree: Tree,
+    now: float,
+    chance: Chance,
+    mode: Mode,
+    *,
+    wishing: bool = False,
+    surveys: Mapping[str, Outcome] | None = None,
+) -> Round:
     def enough() -> bool:
         allowance.check()
         return False
 
-    return Round(
-        tree, now, chance, Journal(tree, lambda records, events: False), PreviewSink(mode, ids_in_use(tree)), enough
-    )
+    sink = PreviewSink(mode, ids_in_use(tree), surveys or {}, wishing=wishing)
+    return Round(tree, now, chance, Journal(tree, lambda records, events: False), sink, enough)
 
 
 def _run(rnd: Round, contested: frozenset[str] = frozenset()) -> Report:

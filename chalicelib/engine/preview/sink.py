@@ -5,18 +5,21 @@ This is everything in which a preview differs from the real thing.
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+import contextlib
+from collections.abc import Container, Iterable, Mapping
 
 from msgspec.structs import replace
 
 from chalicelib.engine import gate
 from chalicelib.engine.evaluate import blueprints, echoes, providers
 from chalicelib.engine.evaluate.reader import Reader
-from chalicelib.engine.preview import problems
+from chalicelib.engine.preview import enquiries, problems, remarks
 from chalicelib.engine.preview.forecast import Forecast, ForecastReader
 from chalicelib.engine.preview.handovers import Handovers
-from chalicelib.engine.preview.report import Entry, Report
-from chalicelib.engine.resource import diff, nested
+from chalicelib.engine.preview.report import Added, Entry, Report, Wish
+from chalicelib.engine.preview.suggestions import suggest_moves
+from chalicelib.engine.resource import beliefs, diff, moves, nested
+from chalicelib.engine.resource import target as targets
 from chalicelib.engine.round import Fault, Round, Sink
 from chalicelib.engine.state.decisions import Change, Decision, Target
 from chalicelib.engine.state.events import Event
@@ -24,9 +27,10 @@ from chalicelib.engine.state.stacks import Stack
 from chalicelib.engine.state.status import Failure
 from chalicelib.engine.state.tree import Tree
 from chalicelib.engine.state.versions import Role, Version
+from chalicelib.resources import registry
 from chalicelib.resources.claims import Claim, Kind
 from chalicelib.resources.context import Context, Mode
-from chalicelib.resources.marks import Mark, below, cover
+from chalicelib.resources.nesting import NestedType, ReadsOutputs
 from chalicelib.resources.protocols import Prepared
 from chalicelib.resources.steps import Condition, Ending, Observation, Outcome
 from chalicelib.resources.words import Action, Verb
@@ -35,7 +39,9 @@ from chalicelib.template.unknown import has_unknown
 
 
 class PreviewSink(Sink):
-    def __init__(self, mode: Mode, in_use: Container[str]) -> None:
+    def __init__(self, mode: Mode, in_use: Container[str], surveys: Mapping[str, Outcome], *, wishing: bool) -> None:
+        self._surveys, self._wishing = surveys, wishing
+        self._parked: dict[str, tuple[str, ...]] = {}  # By version: the path that it had.
         self.report = Report()
         self._forecast = Forecast(mode, in_use)
         self._entries: dict[str, Entry] = {}  # By each version that one accounts for.
@@ -58,7 +64,12 @@ class PreviewSink(Sink):
             if seen is None or seen.condition is Condition.UNKNOWN:
                 seen = Observation(Condition.MISSING if version.physical.taint else Condition.SOUND, rnd.now)
             version.observation = replace(seen, at=rnd.now)
-        return Outcome(Ending.DONE, version.physical.id, data=dict(version.physical.data))
+        done = Outcome(Ending.DONE, version.physical.id, data=dict(version.physical.data))
+        return (
+            enquiries.answer(rnd, self.report, self._surveys, version, done)
+            if version.id in self._forecast.found
+            else done
+        )
 
     def pauses(self) -> bool:
         return False
@@ -69,6 +80,8 @@ class PreviewSink(Sink):
     def began(self, rnd: Round, stack: Stack) -> None:
         bound = blueprints.blueprint(rnd.tree, stack)
         self.report.warnings += [*bound.template.warnings, *bound.warnings]
+        if self._wishing:
+            self._note_wishes(rnd.tree, stack)
         if (nesting := stack.nesting) and (outlook := self.report.outlooks.get(nesting.owner)):
             parent = rnd.tree.stacks[nesting.parent]
             for path, message in outlook.slips:
@@ -78,7 +91,20 @@ class PreviewSink(Sink):
                 )
                 self.report.slips.append(slip)
 
+    def _note_wishes(self, tree: Tree, stack: Stack) -> None:
+        bound, above = blueprints.blueprint(tree, stack), tree.path(stack)
+        self.report.bound.add(above)
+        for name, each in bound.resources.items():
+            builtin = ""
+            with contextlib.suppress(TemplateError):  # It is reported at the resource's turn.
+                builtin = targets.builtin_of(bound, each)
+            nests = not registry.exists(builtin) or isinstance(registry.get(builtin), NestedType)
+            self.report.wishes[*above, name] = Wish(
+                builtin, nests, each.controls, bound.template, "moved_from" in each.written
+            )
+
     def identified(self, rnd: Round, stack: Stack, target: Target) -> None:
+        self.report.warnings += remarks.on_controls(rnd.tree, stack, target)
         if target.declared.file:
             providers.check(rnd.tree, stack, target.definition, target.declared.file)
         elif target.builtin not in self.report.types:
@@ -90,16 +116,24 @@ class PreviewSink(Sink):
         self.report.reached = True
         if decision.change is Change.UPDATED:
             forecast.altered.add(version.id)
+        elif decision.imports or (isinstance(target.resource_type, ReadsOutputs) and not version.physical.exists):
+            forecast.found.add(version.id)
         elif decision.change is not Change.UNCHANGED and not version.physical.exists:
             forecast.unmade.add(version.id)
         if version.id in forecast.unmade and isinstance(name := target.props["name"], str):
             forecast.coming.add(name)
+        self._note_additions(rnd, version, decision)
         # It is decided on again after each thing that has to be done first, and in a revisit.
         known = self._entries.get(version.id)
         if known and (known.change is not Change.UNCHANGED or decision.change is Change.UNCHANGED):
+            if decision.change is Change.UPDATED and (known.imported or known.change is Change.UPDATED):
+                known.differences = {**diff.masked(decision, target), **known.differences}
             return
+        if (gone := decision.version) and gone.id in forecast.found and gone.id in self._entries:
+            self._withdraw(self._entries[gone.id])  # An import that found nothing, in a return to an old template.
+            decision = Decision(Change.ADDED, new=target.props)
         entry = self._enter(tree, decision.change, stack, version)
-        entry.moved_from = self.report.moved.get(version.id)
+        entry.moved_from = self.report.moved.get((decision.version or version).id)
         if entry.moved_from and decision.change is Change.UNCHANGED:
             entry.change = Change.UPDATED
         if decision.change is Change.ADDED and (early := self._early.pop(entry.path, None)):
@@ -107,18 +141,10 @@ class PreviewSink(Sink):
             decision = diff.replacement(early.version, target, "it has to make way")
             entry.change = Change.REPLACED
         entry.forced_by = decision.forced_by
+        entry.imported = target.declared.controls.import_id if decision.imports else None
         if old := decision.version:
-            secrets = echoes.given_to(old)
-            marks = (*below(old.declared.marks, "properties"), *(old.unfinished.marks if old.unfinished else ()))
-            # What has drifted came from the cloud, perhaps in another order.
-            drifted = old.observation.actual if old.observation else {}
-            marks += tuple(Mark(each.path[:1]) for each in marks if each.path[:1] and each.path[0] in drifted)
-            new_marks = below(target.declared.marks, "properties")
-            entry.differences = {
-                name: (cover(decision.old[name], below(marks, name)), cover(decision.new[name], below(new_marks, name)))
-                for name in sorted(decision.changed)
-            }
-            entry.why = echoes.reason(decision.why, secrets)
+            entry.differences, entry.erases = diff.masked(decision, target), decision.erases
+            entry.why = echoes.reason(decision.why, echoes.given_to(old))
         entry.follows = [
             tree.versions[each].name for each in target.requires if each in forecast.unmade or each in forecast.altered
         ]
@@ -129,12 +155,26 @@ class PreviewSink(Sink):
             entry.loses_data = True
             self.report.destroyed.add(version.id)
 
+    def _note_additions(self, rnd: Round, version: Version, decision: Decision) -> None:
+        tree = rnd.tree
+        if tree.running and (found := beliefs.additions(tree, rnd.holdings, version, tree.running.started)):
+            path, secrets = tree.path_of(version), echoes.given_to(version)
+            self.report.additions[version.id] = [
+                Added(path, echoes.reason(each.what, secrets), each.key, each in decision.removes) for each in found
+            ]
+
     def deleting(self, rnd: Round, stack: Stack, version: Version) -> None:
+        self.report.deleted.add(version.id)
         replaced = version.id in self._entries and self._entries[version.id].replaces is version
         # Outside a delete, a snapshot's copy goes because a user has already asked for that.
         listed = stack.operation.action is Action.DELETE if version.role is Role.COPY else version.begun
         self._handovers.claimed(version, (), rnd.holdings.held(version))
-        if listed and not replaced and version.id not in self._forecast.unmade:
+        if (
+            listed
+            and not replaced
+            and version.id not in self._forecast.unmade
+            and version.id not in self._forecast.found
+        ):
             self._loses(rnd.tree, entry := self._enter(rnd.tree, Change.DELETED, stack, version), version)
             if version.physical.loan and version.physical.loan.taker:
                 self._early[entry.path] = entry
@@ -156,6 +196,9 @@ class PreviewSink(Sink):
         if known := self._entries.pop(version.id, None):
             self._withdraw(known)
 
+    def parked(self, rnd: Round, version: Version, path: tuple[str, ...]) -> None:
+        self._parked.setdefault(version.id, path)
+
     def claimed(self, rnd: Round, version: Version, taken: Iterable[Claim], dropped: Iterable[Claim]) -> None:
         self._handovers.claimed(version, taken, dropped)
         if any(each.kind is Kind.ADDRESS for each in dropped):
@@ -168,12 +211,15 @@ class PreviewSink(Sink):
     def conclude(self, rnd: Round) -> None:
         self.report.entries = [each for each in self.report.entries if id(each) not in self._withdrawn]
         self._handovers.conclude(rnd, self._entries)
+        self.report.warnings += remarks.on_transfers(rnd.tree)
+        suggest_moves(self.report.entries)
 
     def undecided(self, rnd: Round, version: Version) -> None:
         """Anything in a nested stack may be replaced when its template is not yet known."""
         tree = rnd.tree
         self._forecast.faulty.add((version.stack, version.name))
         self.report.partial = True
+        self.report.undecided.add(version.id)
         for inner in list(tree.within(version))[1:]:
             entry = self._enter(tree, Change.REPLACED, tree.stacks[inner.stack], inner)
             entry.why, entry.replaces = "the template of the stack that holds it is not yet known", inner
@@ -183,7 +229,8 @@ class PreviewSink(Sink):
         reader = rnd.reader()
         for name in blueprints.blueprint(rnd.tree, stack).outputs:
             try:
-                reader.output(stack, name)
+                value = reader.output(stack, name)
+                self.report.outputs |= {} if stack.parent else {name: value}
             except (
                 TemplateError
             ) as error:  # Heat refuses only a misnamed attribute. Any other fault is the output's own.
@@ -203,7 +250,11 @@ class PreviewSink(Sink):
         raise error
 
     def _enter(self, tree: Tree, change: Change, stack: Stack, version: Version) -> Entry:
-        self.report.entries.append(entry := Entry(change, stack, version, tree.path_of(version)))
+        path = tree.path_of(version)
+        # What has been displaced is shown where it was.
+        if (top := tree.current(tree.root, path[0])) and top.id in self._parked:
+            path = (*self._parked[top.id], *path[1:]) if moves.is_parked(top) else path
+        self.report.entries.append(entry := Entry(change, stack, version, path))
         self._account(version, entry)
         return entry
 
@@ -218,6 +269,7 @@ class PreviewSink(Sink):
 
     def _loses(self, tree: Tree, entry: Entry, going: Version) -> None:
         self._account(going, entry)
+        self.report.deleted.add(going.id)
         entry.retained = gate.lets_go(tree, going)
         if gate.holds_data(going):
             self.report.destroyed.add(going.id)

@@ -11,11 +11,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from chalicelib.engine.evaluate.holdings import Holdings
+from chalicelib.engine.state.plans import Permit
 from chalicelib.engine.state.stacks import Cause, Converge, Repair, Restart
 from chalicelib.engine.state.status import Status
 from chalicelib.engine.state.tree import Tree
 from chalicelib.engine.state.versions import Taint, Version
-from chalicelib.resources.protocols import Revivable
+from chalicelib.resources.protocols import Addition, Revivable
 from chalicelib.resources.steps import Condition, Observation
 from chalicelib.resources.words import Action
 
@@ -51,6 +53,25 @@ def is_suspect(tree: Tree, version: Version) -> bool:
 def drift(tree: Tree, version: Version) -> Mapping[str, Any]:
     """The properties that the operation at hand is to put back, with their values in the cloud."""
     return version.observation.actual if version.observation and _mends(tree, version) else {}
+
+
+def additions(tree: Tree, holdings: Holdings, version: Version, since: float) -> list[Addition]:
+    """The entries that its object has been seen to have since then, and that nothing in the root asks for."""
+    seen, region = version.observation, tree.stacks[version.stack].region
+    if seen is None or seen.at < since or version.physical.external:
+        return []
+    return [each for each in seen.added if not (each.claims and holdings.holders(region, each.claims))]
+
+
+def surplus(tree: Tree, holdings: Holdings, version: Version) -> tuple[Addition, ...]:
+    """Those that the operation at hand is to remove. Under a saved plan, one that has come since is left."""
+    running = tree.running
+    if not (running and isinstance(running.intent, Converge) and running.intent.remove_added):
+        return ()
+    place = "/".join(tree.path_of(version))
+    permit = running.terms.contract.permits.get(place, Permit()) if running.terms.contract else None
+    found = additions(tree, holdings, version, running.started)
+    return tuple(each for each in found if each.key and (permit is None or each.key in permit.removes))
 
 
 def is_unhealthy(tree: Tree, version: Version) -> bool:

@@ -1,18 +1,24 @@
-"""Fit a resource's controls to its type, which the template language does not know."""
+"""Fit a resource's controls to its type, and apply `ignore_changes` and `protect` to its versions."""
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
+from chalicelib.engine import gate
 from chalicelib.engine.evaluate import blueprints
+from chalicelib.engine.round import Round
 from chalicelib.engine.state.decisions import Target
-from chalicelib.engine.state.stacks import Stack
+from chalicelib.engine.state.stacks import Cause, Stack
 from chalicelib.engine.state.tree import Tree
+from chalicelib.engine.state.versions import Version
 from chalicelib.resources.importing import Importable
 from chalicelib.resources.metadata import RunsAgent
+from chalicelib.resources.properties import with_defaults
 from chalicelib.resources.protocols import FreeForm
+from chalicelib.resources.schema import Props
 from chalicelib.template.controls import KEY, Controls, source_of
 from chalicelib.template.problems import TemplateError, suggest
 
@@ -41,6 +47,37 @@ def fit(tree: Tree, stack: Stack, target: Target) -> None:
         ignored = tuple(spellings[name] for name in ignored if name in spellings)
     agent = given.agent and isinstance(target.resource_type, RunsAgent)
     target.declared = replace(target.declared, controls=replace(given, ignore_changes=ignored, agent=agent))
+
+
+def ignoring(version: Version, target: Target) -> Target:
+    """The target, with this version's own values for the properties whose changes are ignored."""
+    ignored = target.declared.controls.ignore_changes
+    if not ignored or version.builtin != target.builtin:
+        return target
+    applied = with_defaults(target.resource_type.properties, version.props)
+    props = {name: held for name, held in target.props.items() if name not in ignored}
+    props |= {name: applied[name] for name in ignored if name in applied}
+    kept = (each for each in version.declared.marks if each.path[:2] in [("properties", name) for name in ignored])
+    declared = replace(target.declared, marks=tuple(dict.fromkeys((*target.declared.marks, *kept))))
+    return dataclasses.replace(target, props=Props(props), declared=declared)
+
+
+def update_protection(rnd: Round, stack: Stack) -> None:
+    """Before any turn, so that an update which fails elsewhere can still lift the protection that blocks a delete."""
+    tree, named = rnd.tree, blueprints.blueprint(rnd.tree, stack).resources
+    for version in tree.resources(stack):
+        if version.name in named and not gate.is_travelling(tree, version):
+            _protect(rnd, version, on=named[version.name].controls.protect)
+        elif version.name not in named and stack.operation.cause is Cause.SCALING:
+            # If this scaling fails, no template will name the member again, and so none could lift it.
+            for each in tree.within(version):
+                _protect(rnd, each, on=False)
+
+
+def _protect(rnd: Round, version: Version, *, on: bool) -> None:
+    if version.declared.controls.protect != on:
+        version.declared = replace(version.declared, controls=replace(version.declared.controls, protect=on))
+        rnd.journal.boundary()
 
 
 def _spellings(tree: Tree, stack: Stack, target: Target) -> Mapping[str, str] | None:

@@ -6,31 +6,47 @@ done. Nothing is stored to say that a resource was found unchanged, so an identi
 
 from __future__ import annotations
 
-from chalicelib.engine import gate
+from chalicelib.engine import chronicle, gate
 from chalicelib.engine.evaluate import blueprints, echoes, sizes
 from chalicelib.engine.evaluate.reader import is_local
 from chalicelib.engine.operations import GRACE
-from chalicelib.engine.resource import adoption, beliefs, breakpoints, diff, nested, rivals, steps, succession
+from chalicelib.engine.resource import (
+    adoption,
+    beliefs,
+    breakpoints,
+    controls,
+    diff,
+    imports,
+    moves,
+    nested,
+    planned,
+    rivals,
+    steps,
+    succession,
+)
 from chalicelib.engine.resource import target as targets
 from chalicelib.engine.resource.nested import Work
 from chalicelib.engine.round import Round
 from chalicelib.engine.state.decisions import Change, Decision, Target
+from chalicelib.engine.state.history import Effect
 from chalicelib.engine.state.stacks import Converge, FromExport, Stack
 from chalicelib.engine.state.status import Status
 from chalicelib.engine.state.versions import Role, Step, UnfinishedUpdate, Version
 from chalicelib.heat_wording import STATE_CHANGED
 from chalicelib.resources.contract import Failed
 from chalicelib.resources.marks import below
-from chalicelib.resources.nesting import NestedType
+from chalicelib.resources.nesting import NestedType, ReadsOutputs
 from chalicelib.resources.properties import differences, same, with_defaults
 from chalicelib.resources.protocols import Prepared, Revivable, WatchesMetadata
-from chalicelib.resources.steps import Condition, has_step
+from chalicelib.resources.steps import REMOVE, Condition, has_step
 from chalicelib.resources.words import Action, Verb
 
 
 def converge(rnd: Round, stack: Stack, name: str, needs: list[Version]) -> Work[bool]:
     """Whether the resource is settled in this operation. Raises a Fault if it cannot be."""
-    number = stack.operation.number
+    number, bound = stack.operation.number, blueprints.blueprint(rnd.tree, stack)
+    if moves.may_concern(rnd.tree, bound.resources[name]):
+        moves.take_place(rnd, stack, bound.resources[name], targets.builtin_of(bound, bound.resources[name]))
     current = rnd.tree.current(stack, name)
     if not (current and current.latest.operation == number):
         if (yield from _start(rnd, stack, name, needs, current)):
@@ -57,7 +73,9 @@ def fresh_version(rnd: Round, stack: Stack, target: Target) -> Version:
     elif len(tree.versions) >= limit and sum(version.current for version in tree.versions.values()) >= limit:
         raise Failed(f"Maximum resources per stack exceeded ({limit}).", "RequestLimitExceeded")
     identity = (rnd.chance.new_id(), stack.id, definition.name, definition.type, target.builtin)
-    tree.add(version := Version(*identity, steps.new_marker(rnd), steps.origin(rnd)))
+    version = Version(*identity, steps.new_marker(rnd), steps.origin(rnd))
+    version.physical.trail = current.physical.trail if current else ()
+    tree.add(version)
     return version
 
 
@@ -79,10 +97,16 @@ def _start(rnd: Round, stack: Stack, name: str, needs: list[Version], current: V
         return False
     if not all(_is_confirmed(rnd, stack, version) for version in rnd.tree.named(stack, name)):
         return False
-    decision = diff.decide(rnd, stack, target)
+    imports.require_sense(rnd.tree, stack, target)
+    importing = imports.is_due(rnd.tree, stack, target)
+    decision = Decision(Change.ADDED, new=target.props, imports=True) if importing else diff.decide(rnd, stack, target)
     diff.require_allowed(rnd, stack, decision)
+    planned.require_decision(rnd.tree, stack, name, decision)
     if decision.change is not Change.UNCHANGED or (current and current.declared.metadata != target.declared.metadata):
         sizes.admit(rnd.tree, stack, target.props, target.declared.metadata)
+    if importing:
+        _import(rnd, stack, target, decision)
+        return False
     if decision.change in (Change.ADDED, Change.REPLACED):
         if not targets.look_up_afresh(rnd, stack, target, since):
             return False
@@ -92,6 +116,17 @@ def _start(rnd: Round, stack: Stack, name: str, needs: list[Version], current: V
             yield from _create(rnd, stack, target, decision)
         return False
     return (yield from _keep(rnd, stack, decision.target or target, decision))
+
+
+def _import(rnd: Round, stack: Stack, target: Target, decision: Decision) -> None:
+    """The object has its claims already, so nothing needs to make way."""
+    imports.clear_way(rnd, stack, target)
+    version = fresh_version(rnd, stack, target)
+    if breakpoints.passed(rnd, stack, version, "pre-create"):
+        rnd.sink.decided(rnd, stack, version, target, decision)
+        _describe(version, target)
+        version.props = target.props
+        imports.begin(rnd, stack, version)
 
 
 def _succeed(rnd: Round, stack: Stack, name: str, predecessor: Version) -> None:
@@ -111,6 +146,7 @@ def _is_free(rnd: Round, stack: Stack, version: Version, target: Target) -> bool
         return steps.abort(rnd, version, "a newer operation wants it")
     if step.background or step.verb not in (Verb.CREATE, Verb.UPDATE):
         return False
+    target = controls.ignoring(version, target)
     applying = with_defaults(target.resource_type.properties, version.props)
     if version.builtin == target.builtin and not (differences(applying, target.props) or target.restoring):
         # It is already doing what is wanted.
@@ -159,6 +195,10 @@ def _create(rnd: Round, stack: Stack, target: Target, decision: Decision) -> Wor
         return
     _describe(version, target)
     version.props, version.physical.restored = target.props, target.restoring
+    if decision.version and decision.version.physical.exists:
+        _note(rnd, version, Effect.REPLACED, decision, target)
+    else:
+        chronicle.note(rnd.tree, version, Effect.IMPORTED if operation.action is Action.ADOPT else Effect.ADDED)
     is_nested = isinstance(resource_type, NestedType)
     if target.definition.external_id is not None:
         version.physical.id = str(target.definition.external_id)
@@ -185,6 +225,12 @@ def _create(rnd: Round, stack: Stack, target: Target, decision: Decision) -> Wor
         room.enter(rnd, version, step)
 
 
+def _note(rnd: Round, version: Version, effect: Effect, decision: Decision, target: Target) -> None:
+    why = decision.why or "; ".join(f"{each.what} was added outside the stack" for each in decision.removes)
+    why = echoes.reason(why, echoes.given_to(decision.version or version)) if why else ""
+    chronicle.note(rnd.tree, version, effect, diff.masked(decision, target), why)
+
+
 def _was_suspended(stack: Stack, version: Version) -> bool:
     intent = stack.operation.intent
     exported = intent.of(version.name) if isinstance(intent, FromExport) else None
@@ -198,6 +244,14 @@ def _keep(rnd: Round, stack: Stack, target: Target, decision: Decision) -> Work[
         return False
     rnd.sink.decided(rnd, stack, version, target, decision)
     physical, resource_type = version.physical, target.resource_type
+    if physical.external and isinstance(resource_type, ReadsOutputs) and not rnd.tree.child(version):
+        version.builtin = target.builtin  # In format 1 it has the type of a nested stack.
+    if physical.released and target.definition.external_id is None:
+        version.requires = target.requires
+        return True
+    # An update visits every nested stack, and its properties only repeat what happens inside it.
+    if decision.change is Change.UPDATED and not nested.is_nested(version):
+        _note(rnd, version, Effect.UPDATED, decision, target)
     if decision.change is Change.UPDATED and beliefs.why_start(rnd.tree, version) and not nested.is_nested(version):
         action, verb = (Action.RESUME, Verb.RESUME) if physical.suspended else (Action.UPDATE, Verb.REVIVE)
         steps.begin(rnd, version, action, verb, deadline, "Starting it again")
@@ -225,9 +279,11 @@ def _keep(rnd: Round, stack: Stack, target: Target, decision: Decision) -> Work[
     version.unfinished = UnfinishedUpdate(decision.old, changed, tuple(dict.fromkeys(old_marks)))
     ctx = rnd.reader().context(version)
     told = isinstance(resource_type, WatchesMetadata) and not same(metadata, target.declared.metadata)
-    needed = told or bool(target.restoring or physical.loan) or resource_type.needs_update(ctx)
+    needed = told or bool(target.restoring or physical.loan or decision.removes) or resource_type.needs_update(ctx)
     step = _begin(rnd, stack, version, Action.UPDATE, Verb.UPDATE if needed else Verb.NOTHING)
     step.restoring, step.warranted = target.restoring, decision.erases
+    if decision.removes:
+        step.given = {REMOVE: [each.key for each in decision.removes]}
     room.enter(rnd, version, step)
     return False
 
@@ -244,6 +300,8 @@ def _take_back(rnd: Round, stack: Stack, version: Version, target: Target) -> bo
         if other.physical.exists:
             why = "an earlier version, which still exists, takes its place"
             gate.require_replaceable(rnd, other, why)
+            planned.require_deletion(rnd.tree, other)
+            _note(rnd, version, Effect.REPLACED, diff.replacement(other, target, why), target)
             rnd.sink.decided(rnd, stack, version, target, diff.replacement(other, target, why))
         _retire(rnd, other)
     version.role = Role.CURRENT

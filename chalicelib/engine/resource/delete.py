@@ -19,9 +19,9 @@ from __future__ import annotations
 from collections.abc import Collection, Container, Iterable, Iterator
 from dataclasses import dataclass
 
-from chalicelib.engine import gate
+from chalicelib.engine import chronicle, gate
 from chalicelib.engine.evaluate import blueprints
-from chalicelib.engine.resource import breakpoints, nested, steps
+from chalicelib.engine.resource import breakpoints, moves, nested, planned, steps
 from chalicelib.engine.resource.nested import Work
 from chalicelib.engine.round import Round, failure_of
 from chalicelib.engine.state.stacks import Cause, Removal, Stack
@@ -49,11 +49,23 @@ def garbage(tree: Tree, stack: Stack) -> list[Version]:
     if stack.operation.action is Action.DELETE:
         return versions
     named = blueprints.blueprint(tree, stack).resources
-    return [version for version in versions if not (version.current and version.name in named)]
+    return [
+        version for version in versions if not (version.current and (version.name in named or version.physical.unnamed))
+    ]
 
 
 def owners_with_garbage(tree: Tree, stack: Stack) -> list[Version]:
     return [version for version in tree.resources(stack) if (child := tree.child(version)) and child.cleanup_pending]
+
+
+def require_deletable(rnd: Round, stack: Stack) -> None:
+    """Asked before clean-up, while there is still a way back. Raises Failed if it would do what it may not."""
+    tree = rnd.tree
+    going = [each for version in garbage(tree, stack) for each in tree.within(version) if gate.is_garbage(tree, each)]
+    for version in going:
+        planned.require_deletion(tree, version)
+        if gate.why_undeletable(tree, [version]):
+            gate.require_unguarded(tree, version, f"{'/'.join(tree.path_of(version))} would be deleted")
 
 
 def clean_up(rnd: Round, stack: Stack, deadline: float) -> Work[Progress]:
@@ -105,6 +117,9 @@ def last_first(versions: Collection[Version], staying: Container[str] = ()) -> I
 
 def delete(rnd: Round, version: Version, deadline: float) -> Work[Progress]:
     stack, step, latest = rnd.tree.stacks[version.stack], version.step, version.latest
+    if version.current and gate.is_spared(rnd.tree, version):
+        moves.park(rnd, rnd.tree.named(stack, version.name))
+        return Progress()
     ours = latest.operation == stack.operation.number
     if step and step.action is Action.DELETE and not step.background and (ours or step.verb is not Verb.NEST):
         if not ours:  # An earlier operation began it.
@@ -180,12 +195,15 @@ def _begin(rnd: Round, stack: Stack, version: Version, deadline: float) -> None:
     )
     verb = Verb.NOTHING if spent else _verb(rnd.tree, version)
     try:
+        planned.require_deletion(rnd.tree, version)
         if verb is Verb.DELETE:
+            gate.require_unguarded(rnd.tree, version, "It would be deleted")
             gate.require(rnd, version, "It would be deleted")
     except Failed as refusal:
         version.latest.operation = stack.operation.number
         steps.blame(rnd, version, Action.DELETE, failure_of(refusal))
         return
+    chronicle.note_deletion(rnd.tree, version, lets_go=gate.lets_go(rnd.tree, version))
     step = steps.begin(rnd, version, Action.DELETE, verb, deadline)
     released = loan.released if loan else frozenset()
     step.warranted, step.shared = True, released.union(each.key for each in others)

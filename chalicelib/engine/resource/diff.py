@@ -17,14 +17,13 @@ several versions, the one that needs least is kept. `Decision.why` is the reason
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
 
 from chalicelib.engine import gate
 from chalicelib.engine.evaluate import blueprints, contexts, echoes
-from chalicelib.engine.resource import beliefs, names
+from chalicelib.engine.resource import beliefs, controls, names
 from chalicelib.engine.round import Round
 from chalicelib.engine.state.decisions import Change, Decision, Target
 from chalicelib.engine.state.stacks import Stack
@@ -32,6 +31,7 @@ from chalicelib.engine.state.status import Status
 from chalicelib.engine.state.versions import Taint, Version
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed
+from chalicelib.resources.marks import Mark, below, cover
 from chalicelib.resources.nesting import NestedType
 from chalicelib.resources.properties import differences, same, with_defaults
 from chalicelib.resources.protocols import HoldsData, Objecting
@@ -54,7 +54,7 @@ def decide(rnd: Round, stack: Stack, target: Target) -> Decision:
     versions = [version for version in rnd.tree.named(stack, target.definition.name) if version.begun]
     choices = []
     for version in versions:
-        meant = names.as_meant_by(rnd, stack, version, target)
+        meant = controls.ignoring(version, names.as_meant_by(rnd, stack, version, target))
         choices.append(dataclasses.replace(compare(rnd, version, meant), target=meant))
     if not choices:
         return Decision(Change.ADDED, new=target.props)
@@ -78,6 +78,8 @@ def compare(rnd: Round, version: Version, target: Target, *, in_flight: bool = F
     """`in_flight` takes the version's unfinished step as if it had succeeded."""
     resource_type, physical, external_id = target.resource_type, version.physical, target.definition.external_id
 
+    if physical.released and external_id is None:
+        return Decision(Change.UNCHANGED, version)
     if external_id is not None and physical.exists:
         if not same(external_id, physical.id) and not has_unknown(external_id):
             raise Failed("Update to resources with external_id is not supported.", "NotSupported")
@@ -102,6 +104,7 @@ def compare(rnd: Round, version: Version, target: Target, *, in_flight: bool = F
         message = f"Update to properties {', '.join(fixed)} of {version.name} ({version.type}) is not supported."
         raise Failed(message, "NotSupported")
     decision = Decision(Change.UNCHANGED, version, ctx.old, ctx.props, ctx.changed)
+    decision.removes = beliefs.surplus(rnd.tree, rnd.holdings, version)
     # A type that replaces in every update has done so in this one.
     again = rnd.tree.running and version.latest.converged >= rnd.tree.running.first and not ctx.changed
     if not again and (forced := sorted(set(resource_type.replaces(ctx)))):
@@ -109,6 +112,7 @@ def compare(rnd: Round, version: Version, target: Target, *, in_flight: bool = F
     elif (
         resource_type.needs_update(ctx)
         or stopped
+        or decision.removes
         or physical.loan
         or physical.lingering
         or failed
@@ -126,6 +130,21 @@ def compare(rnd: Round, version: Version, target: Target, *, in_flight: bool = F
 def replacement(version: Version, target: Target, why: str) -> Decision:
     old = Props(version.props)
     return Decision(Change.REPLACED, version, old, target.props, differences(old, target.props), why=why)
+
+
+def masked(decision: Decision, target: Target) -> dict[str, tuple[Any, Any]]:
+    """Each property that differs, before and after, as anyone may see it."""
+    if (old := decision.version) is None:
+        return {}
+    marks = (*below(old.declared.marks, "properties"), *(old.unfinished.marks if old.unfinished else ()))
+    # What has drifted or been imported came from the cloud, perhaps in another order.
+    found = decision.changed if old.latest.action is Action.ADOPT else old.observation.actual if old.observation else ()
+    marks += tuple(Mark(each.path[:1]) for each in marks if each.path[:1] and each.path[0] in found)
+    new_marks = below(target.declared.marks, "properties")
+    return {
+        name: (cover(decision.old[name], below(marks, name)), cover(decision.new[name], below(new_marks, name)))
+        for name in sorted(decision.changed)
+    }
 
 
 def require_allowed(rnd: Round, stack: Stack, decision: Decision) -> None:
@@ -146,13 +165,15 @@ def require_allowed(rnd: Round, stack: Stack, decision: Decision) -> None:
     if decision.erases:
         what = f"It would be erased, because of {', '.join(sorted(decision.changed))}"
         gate.require_unprotected(rnd, what)
+        gate.require_unguarded(rnd.tree, version, what)
         gate.require(rnd, version, what)
 
 
 def _as_an_update(rnd: Round, version: Version, target: Target) -> Context:
     """The context that the version's type would get, if it were updated to the target."""
     schema, restored, unfinished = target.resource_type.properties, version.physical.restored, version.unfinished
-    actual: Mapping[str, Any] = beliefs.drift(rnd.tree, version)
+    ignored = target.declared.controls.ignore_changes
+    actual = {name: held for name, held in beliefs.drift(rnd.tree, version).items() if name not in ignored}
     applied = contexts.in_effect(with_defaults(schema, version.props), restored)
     ctx = rnd.reader().context(version)
     ctx.old = Props(with_defaults(schema, unfinished.old) if unfinished else applied, **actual)

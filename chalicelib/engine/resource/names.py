@@ -13,6 +13,7 @@ from typing import Any
 
 from chalicelib.engine import gate
 from chalicelib.engine.evaluate.reader import Reader
+from chalicelib.engine.resource import imports
 from chalicelib.engine.round import Round
 from chalicelib.engine.state.decisions import Target
 from chalicelib.engine.state.stacks import Stack
@@ -51,7 +52,8 @@ def resolve(rnd: Round, reader: Reader, stack: Stack, target: Target, *, afresh:
         try:
             reader.asks_in_secret = name in target.secrets
             if _UUID.fullmatch(name):
-                reader.check_id(stack, category, name, where)
+                if not imports.is_due(tree, stack, target):  # A server may well have outlived its image.
+                    reader.check_id(stack, category, name, where)
                 return name
             target.names[key] = meaning(category, name, where)
         except TemplateError as error:

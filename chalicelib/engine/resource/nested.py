@@ -112,6 +112,7 @@ def _build(rnd: Round, version: Version, step: Step, child: Stack | None) -> Sta
         sizes.admit_child(tree, parent, spec, child.nesting.spec)
         child.nesting.spec = spec
     child.nesting.owner_type, child.region = version.type, spec.region or parent.region
+    child.nesting.depth = parent.depth + 1  # A stack above it may have moved.
     if not scaling:
         child.source = parent.source
     blueprints.template(tree, child)  # So that a template which cannot be read is blamed on the resource that names it.
@@ -119,6 +120,7 @@ def _build(rnd: Round, version: Version, step: Step, child: Stack | None) -> Sta
     deadline = min(step.deadline, rnd.now + (spec.timeout or float("inf")))
     operation = operations.start(rnd, child, action, Cause.SCALING if scaling else Cause.PARENT, deadline, intent)
     operation.defers_cleanup, operation.warrant = not (spec.more or scaling), warrant
+    operation.draft.trigger = step.trigger
     return child
 
 

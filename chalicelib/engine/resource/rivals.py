@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from chalicelib.engine import gate
 from chalicelib.engine.evaluate import blueprints
-from chalicelib.engine.resource import delete, nested, steps
+from chalicelib.engine.resource import delete, nested, planned, steps
 from chalicelib.engine.resource.nested import Work
 from chalicelib.engine.round import Round
 from chalicelib.engine.state.decisions import Target
@@ -177,6 +177,11 @@ class _Way:
         if not clear:
             return False
         self._require_no_failure(version)
+        if not lending:
+            gate.require_unguarded(tree, version, f"It would be deleted to make way for {self._taker.name}")
+            planned.require_deletion(tree, version)
+        elif version is not self._taker:
+            planned.require_release(tree, version, self._taker)
         if tree.running and not garbage and version is not self._taker:
             tree.running.disturb()
         if version is not self._taker:

@@ -12,7 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from chalicelib.engine import gate, polling
+from chalicelib.engine import chronicle, gate, polling
 from chalicelib.engine.evaluate import console_logs, echoes
 from chalicelib.engine.evaluate.reader import is_live, is_local, links
 from chalicelib.engine.resource import beliefs, breakpoints, retries
@@ -24,6 +24,7 @@ from chalicelib.engine.state.versions import LatestAction, Loan, Origin, Role, S
 from chalicelib.heat_wording import STATE_CHANGED
 from chalicelib.resources.claims import Consuming
 from chalicelib.resources.context import Context, GuestAddress, Row
+from chalicelib.resources.nesting import ReadsOutputs
 from chalicelib.resources.properties import same, with_defaults
 from chalicelib.resources.protocols import Abortable, HoldsData, Linking
 from chalicelib.resources.reacting import Reacting
@@ -112,7 +113,7 @@ def keep(rnd: Round, version: Version, left: Context | Outcome) -> None:
 def identify(rnd: Round, version: Version, physical_id: str | None) -> None:
     """Say which object is the version's."""
     if physical_id != version.physical.id:
-        _disown(rnd, version)
+        disown(rnd, version)
         version.physical.id = physical_id
         if owner := ownership.row(rnd.tree.desired.root, version):
             rnd.journal.open.rows[owner.kind, owner.key] = owner.body
@@ -120,11 +121,11 @@ def identify(rnd: Round, version: Version, physical_id: str | None) -> None:
 
 def forget(rnd: Round, version: Version) -> None:
     """The stack has no more to do with the version, or with its object."""
-    _disown(rnd, version)
+    disown(rnd, version)
     rnd.tree.remove(version)
 
 
-def _disown(rnd: Round, version: Version) -> None:
+def disown(rnd: Round, version: Version) -> None:
     if owner := ownership.row(rnd.tree.desired.root, version):
         rnd.journal.open.rows[owner.kind, owner.key] = None
 
@@ -169,6 +170,10 @@ def apply(rnd: Round, version: Version, outcome: Outcome) -> None:
         step.tries, rnd.tree.timers[version.id] = 1, rnd.now + polling.LONGEST_PAUSE / 3
     elif retries.again(rnd, version, outcome):
         return
+    elif (
+        outcome.error == NOT_FOUND and step.verb is Verb.IMPORT and rnd.tree.root.operation.terms.returns_to is not None
+    ):
+        _leave_for_replacement(rnd, version, Taint.MISSING, "it no longer exists")
     elif ending is Ending.REPLACE:
         _leave_for_replacement(rnd, version, Taint.NOT_UPDATABLE, outcome.message)
     elif outcome.error == NOT_FOUND and step.verb is Verb.UPDATE and has_step(version.resource_type, Verb.CONFIRM):
@@ -200,8 +205,13 @@ def finish(rnd: Round, version: Version, attributes: Mapping[str, Any] | None = 
     if step.action is Action.RESUME and (step.verb is Verb.RESUME or not step.background):
         physical.suspended = False
     if step.background:
+        if step.verb is Verb.REVIVE:
+            chronicle.revived(rnd, version, step.started)
         react(rnd, version)
         return
+    if step.verb is Verb.IMPORT and version.observation:  # The version says what the object is. An update follows.
+        found = {**version.props, **version.observation.actual}
+        version.props = {name: held for name, held in found.items() if held is not None}
     version.latest.settled = rnd.now
     if step.action is Action.DELETE:
         _deleted(rnd, version)
@@ -217,7 +227,7 @@ def finish(rnd: Round, version: Version, attributes: Mapping[str, Any] | None = 
         _arrived(rnd, version, step)
     elif step.action is Action.CHECK:
         physical.taint = None
-    preliminary = step.verb in (Verb.RELEASE, Verb.REVIVE) or step.action is Action.RESUME
+    preliminary = step.verb in (Verb.RELEASE, Verb.REVIVE, Verb.IMPORT) or step.action is Action.RESUME
     if preliminary and rnd.operation_of(version).action in BUILDING:
         version.latest.operation = None  # What else it needs is decided afresh.
     set_status(rnd, version, step.action, Status.COMPLETE)
@@ -236,6 +246,8 @@ def fail(rnd: Round, version: Version, failure: Failure) -> None:
         _note_read(rnd, version, step.reading)
     elif step.background:
         rnd.note(version, str(failure), step.action, Status.FAILED)
+        if step.verb is Verb.REVIVE:
+            chronicle.revived(rnd, version, step.started, echoes.reason(str(failure), echoes.given_to(version)))
     else:
         if step.verb is Verb.CHECK:
             beliefs.observe(version, Observation(Condition.UNKNOWN, rnd.now, failure.message))
@@ -346,7 +358,9 @@ def _deleted(rnd: Round, version: Version) -> None:
     tree, resource_type = rnd.tree, version.resource_type
     if version.role is not Role.COPY:
         set_status(rnd, version, Action.DELETE, Status.COMPLETE)
-    for kind, key in () if gate.lets_go(tree, version) else version.physical.rows:
+    for kind, key in (
+        version.physical.rows if isinstance(resource_type, ReadsOutputs) or not gate.lets_go(tree, version) else ()
+    ):
         publish(rnd, version, Row(kind, key, None))
     if isinstance(resource_type, Linking) and resource_type.clears_links and version.current:
         for linked in links(tree, version).values():
@@ -359,7 +373,7 @@ def _deleted(rnd: Round, version: Version) -> None:
         # The same id and address, so that URLs which guests and alarms hold still work.
         identity = (version.id, version.stack, version.name, version.type, version.builtin)
         again = Version(*identity, new_marker(rnd), origin(rnd, version.origin.address), declared=version.declared)
-        again.latest = LatestAction(serial=version.latest.serial)
+        again.latest, again.physical.trail = LatestAction(serial=version.latest.serial), version.physical.trail
         tree.add(again)
         rnd.operation_of(version).intent = Restart(intent.versions - {version.id})
 

@@ -11,10 +11,11 @@ from __future__ import annotations
 
 import contextlib
 
-from chalicelib.engine import gate
+from chalicelib.engine import chronicle, gate
 from chalicelib.engine.resource import diff, rivals, steps
 from chalicelib.engine.round import Round
 from chalicelib.engine.state.decisions import Change, Target
+from chalicelib.engine.state.history import Effect
 from chalicelib.engine.state.stacks import Stack
 from chalicelib.engine.state.versions import Breakpoint, Role, Version
 from chalicelib.resources.claims import Claim
@@ -44,6 +45,8 @@ def predecessor(rnd: Round, stack: Stack, target: Target) -> Version | None:
 
 def _can_pass(rnd: Round, other: Version, theirs: Claim, target: Target) -> bool:
     tree, physical, rule = rnd.tree, other.physical, target.resource_type.properties.get(theirs.part)
+    if gate.is_spared(tree, other):
+        return False
     if other.builtin != target.builtin or not physical.exists or physical.taint or theirs.chosen:
         return False
     if gate.is_retained(tree, other) and target.declared.deletion_policy != "Retain":
@@ -68,4 +71,5 @@ def move(rnd: Round, version: Version, stack: Stack, name: str) -> None:
     version.requires = version.previous_requires = ()
     version.names = {}  # It stands in for a new object, for which each name would be looked up afresh.
     rnd.sink.moved(rnd, version, path)
+    chronicle.note(tree, version, Effect.MOVED, moved_from=path)
     rnd.note(version, f"Taken over from {'/'.join(path)}")

@@ -27,7 +27,7 @@ from chalicelib.resources.properties import Complaint, differences, normalise, p
 from chalicelib.resources.protocols import Alias, FreeForm, NamesResources, SavedOnDelete, Snapshotting
 from chalicelib.resources.schema import Props
 from chalicelib.resources.words import Action, Verb
-from chalicelib.template.blueprint import ResourceDef
+from chalicelib.template.blueprint import Blueprint, ResourceDef
 from chalicelib.template.controls import without_controls
 from chalicelib.template.problems import Problem, TemplateError, suggest
 from chalicelib.template.unknown import UNKNOWN
@@ -50,10 +50,20 @@ def identify(rnd: Round, stack: Stack, definition: ResourceDef, needs: Iterable[
     if builtin in absent.TYPES:
         problem = bound.template.problem(where, absent.refusal(builtin))
         raise TemplateError(dataclasses.replace(problem, kind="ResourceTypeUnavailable", late=True))
-    if isinstance(resource_type := target.resource_type, Alias):
-        target.builtin = resource_type.renamed
+    target.builtin = builtin_of(bound, definition)
     controls.fit(rnd.tree, stack, target)
     return target
+
+
+def builtin_of(bound: Blueprint, definition: ResourceDef) -> str:
+    """The built-in type that its versions have. A name that is no type's is returned as it is."""
+    mapped = bound.environment.resolve_type(definition.type, definition.name)
+    if mapped.is_template or not registry.exists(mapped.name):
+        return registry.TEMPLATE_RESOURCE if mapped.is_template else mapped.name
+    resource_type = registry.get(mapped.name)
+    if definition.external_id is not None and isinstance(resource_type, NestedType):
+        return resource_type.external or mapped.name
+    return resource_type.renamed if isinstance(resource_type, Alias) else mapped.name
 
 
 def resolve(rnd: Round, stack: Stack, target: Target, since: float) -> bool:

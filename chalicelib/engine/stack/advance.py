@@ -8,10 +8,10 @@ from __future__ import annotations
 from chalicelib import heat_wording, stored
 from chalicelib.engine import gate, operations
 from chalicelib.engine.evaluate import blueprints
-from chalicelib.engine.resource import delete, steps
+from chalicelib.engine.resource import delete, imports, steps
 from chalicelib.engine.resource.nested import Work
 from chalicelib.engine.round import Round, failure_of
-from chalicelib.engine.stack import build, revisit, snapshots, timeouts, walk
+from chalicelib.engine.stack import build, revisit, snapshots, timeouts, transfers, walk
 from chalicelib.engine.state.batches import Revocation
 from chalicelib.engine.state.lookups import Answered, Refused
 from chalicelib.engine.state.notes import DELEGATION, DelegationNote
@@ -39,6 +39,9 @@ def advance(rnd: Round, stack: Stack) -> None:
             finish(rnd, _build(rnd, stack))
         elif stack.operation.action is Action.DELETE:
             finish(rnd, _delete(rnd, stack))
+        elif stack.operation.action is Action.MOVE:
+            if transfers.carry_on(rnd):
+                _end(rnd, stack, stack.operation.failure)
         else:
             finish(rnd, _visit(rnd, stack))
     except (Failed, TemplateError) as fault:
@@ -72,10 +75,13 @@ def _build(rnd: Round, stack: Stack) -> Work[None]:
             return
         if operation.cause is not Cause.SCALING:
             gate.require_unprotected_garbage(rnd, delete.garbage(tree, stack))
+            delete.require_deletable(rnd, stack)
         if operation.defers_cleanup:
             stack.cleanup_pending = bool(delete.garbage(tree, stack) or delete.owners_with_garbage(tree, stack))
             _end(rnd, stack, None)
             return
+        if not stack.parent and operation.cause is Cause.REQUEST:
+            imports.end_trials(rnd)
         operations.pass_point_of_no_return(stack)
     if operation.phase is Phase.CLEANING:
         progress = yield from delete.clean_up(rnd, stack, operation.deadline)

@@ -10,7 +10,7 @@ import dataclasses
 
 from chalicelib.engine import gate, operations
 from chalicelib.engine.evaluate import blueprints, graph
-from chalicelib.engine.resource import converge, steps
+from chalicelib.engine.resource import controls, converge, planned, steps
 from chalicelib.engine.resource import target as targets
 from chalicelib.engine.resource.nested import Work
 from chalicelib.engine.round import Fault, Round
@@ -23,7 +23,7 @@ from chalicelib.template.problems import Path, Problem, TemplateError, dotted
 from chalicelib.template.unknown import has_unknown
 
 # A resource that meets one of these has had nothing done to it, so its status stands.
-_REFUSALS = ("ResourceActionRestricted", "StackProtected", "DataProtected")
+_REFUSALS = ("ResourceActionRestricted", "StackProtected", "DataProtected", gate.GUARDED, planned.EXCEEDED)
 
 
 def build(rnd: Round, stack: Stack) -> Work[bool]:
@@ -63,8 +63,14 @@ def _ready(rnd: Round, stack: Stack) -> bool:
     rnd.sink.began(rnd, stack)
     for version in tree.resources(stack):
         dropped = version.name not in bound.resources and version.physical.exists and not version.physical.external
-        if dropped and not gate.is_own(tree, version):  # The extra member of a roll is its own.
-            gate.require_unprotected(rnd, f"{version.name} would be deleted")
+        # The extra member of a roll is its own.
+        if dropped and not (gate.is_own(tree, version) or gate.is_spared(tree, version)):
+            try:
+                gate.require_unprotected(rnd, f"{version.name} would be deleted")
+            except Failed as refusal:  # A preview goes on, and may find that a nested stack takes it.
+                if not rnd.sink.absorbs(rnd, stack, None, refusal):
+                    raise
+    controls.update_protection(rnd, stack)
     running = tree.running
     if not (running and running.action is not Action.ROLLBACK and running.started <= stack.operation.started):
         return True  # A rollback or a scaling must not depend on what its parameters once named.
@@ -108,11 +114,11 @@ def _blame(rnd: Round, stack: Stack, name: str, fault: Fault) -> None:
         first = dataclasses.replace(inner[0], path=())
         failure = Failure("\n".join(map(str, [first, *inner[1:]])), first.kind, dotted(inner[0].path))
     version = rnd.tree.current(stack, name)
-    if version is None:
+    refused = failure.error in _REFUSALS
+    if version is None and not refused:
         with contextlib.suppress(Failed, TemplateError):
             definition = blueprints.blueprint(rnd.tree, stack).resources[name]
             version = converge.fresh_version(rnd, stack, targets.identify(rnd, stack, definition, ()))
-    refused = failure.error in _REFUSALS
     if version and refused:
         rnd.note(version, failure.message, Action.UPDATE, Status.FAILED)
     if version and not (version.step or refused):

@@ -7,9 +7,10 @@ from typing import assert_never
 
 from msgspec.structs import replace
 
-from chalicelib.engine import door, operations
+from chalicelib.engine import door, gate, operations
 from chalicelib.engine.round import Round
 from chalicelib.engine.state import requests
+from chalicelib.engine.state.fingerprint import fingerprint
 from chalicelib.engine.state.lookups import Refused
 from chalicelib.engine.state.requests import DesiredState, Revision
 from chalicelib.engine.state.snapshots import Snapshot
@@ -25,6 +26,7 @@ from chalicelib.engine.state.stacks import (
     Standing,
 )
 from chalicelib.engine.state.status import Failure, Status
+from chalicelib.engine.state.tree import Tree
 from chalicelib.resources.words import Action
 
 
@@ -52,9 +54,32 @@ def take_up(rnd: Round, revisions: Sequence[Revision]) -> None:
         tree.baseline.sources = {**tree.baseline.sources, revision.source: revision.number}
         if verdict and not verdict.starts:
             _refuse(rnd, revision, verdict.why)
+        elif why := _obstacle(tree, revision.request):
+            _refuse(rnd, revision, why)
         else:
             _start(rnd, revision)
         rnd.journal.boundary()
+
+
+def _obstacle(tree: Tree, request: requests.Request) -> str | None:
+    """What the door cannot see, since it is shown only the root."""
+    if isinstance(request, requests.Update) and request.contract and request.contract.fingerprint != fingerprint(tree):
+        return "the stack has changed since its plan was made"
+    if isinstance(request, requests.Release) and any(each.busy for each in tree.stacks.values()):
+        return "a nested stack is changing"
+    return why_not_delete(tree, request) if isinstance(request, requests.Delete) else None
+
+
+def why_not_delete(tree: Tree, request: requests.Delete) -> str | None:
+    """It is refused whole: a stack that is partly deleted would take no update to lift the protection."""
+    return None if _lets_all_go(tree, request) else gate.why_undeletable(tree, tree.versions.values())
+
+
+def _lets_all_go(tree: Tree, request: requests.Delete) -> bool:
+    """A delete that follows an abandon must not destroy what its sender meant to keep."""
+    last = tree.root.operation
+    abandoning = last.action is Action.DELETE and isinstance(last.intent, Removal) and last.intent.abandon
+    return request.abandon or abandoning or tree.baseline.standing is Standing.HALF_ADOPTED
 
 
 def _refuse(rnd: Round, revision: Revision, why: str) -> None:
@@ -85,8 +110,12 @@ def _start(rnd: Round, revision: Revision) -> None:
             operations.roll_back(rnd, root, deadline)
         case requests.Create():
             _build(rnd, revision, deadline, revision.source)
+            root.operation.terms.contract = request.contract
         case requests.Update():
-            _build(rnd, revision, deadline, revision.source, Converge() if request.converge else None)
+            _build(
+                rnd, revision, deadline, revision.source, Converge(request.remove_added) if request.converge else None
+            )
+            root.operation.terms.contract, root.operation.terms.returns_to = request.contract, request.returns_to
         case requests.Adopt():
             _build(rnd, revision, deadline, revision.source, FromExport(request.export))
         case requests.Restore():
@@ -95,20 +124,17 @@ def _start(rnd: Round, revision: Revision) -> None:
             else:
                 _refuse(rnd, revision, "the snapshot has been deleted")
         case requests.Delete():
-            # A delete that follows an abandon must not destroy what its sender meant to keep.
-            last = root.operation.intent
-            kept = tree.baseline.standing is Standing.HALF_ADOPTED or (
-                root.operation.action is Action.DELETE and isinstance(last, Removal) and last.abandon
-            )
-            operations.start(
-                rnd, root, Action.DELETE, Cause.REQUEST, deadline, Removal(request.abandon or kept, request.force)
-            )
+            intent = Removal(_lets_all_go(tree, request), request.force)
+            operation = operations.start(rnd, root, Action.DELETE, Cause.REQUEST, deadline, intent)
+            operation.draft.deletions = sum(each.current for each in tree.versions.values())
         case requests.TakeSnapshot():
             operations.start(rnd, root, request.action, Cause.REQUEST, deadline)
             tree.add(Snapshot(request.id, request.name, revision.at, root.source))
         case requests.Suspend() | requests.Resume():
             operations.start(rnd, root, request.action, Cause.REQUEST, deadline)
             tree.baseline.suspended = isinstance(request, requests.Suspend)
+        case requests.Release() | requests.Receive():
+            operations.start(rnd, root, request.action, Cause.REQUEST, deadline, request)
         case requests.Check():
             operations.start(rnd, root, request.action, Cause.REQUEST, deadline)
         case _:
@@ -120,6 +146,9 @@ def _build(rnd: Round, revision: Revision, deadline: float, source: str | None, 
     root.source, baseline.suspended = source, False
     baseline.standing = Standing.HALF_ADOPTED if action is Action.ADOPT else Standing.UNFINISHED
     operation = operations.start(rnd, root, action, Cause.REQUEST, deadline, intent)
-    operation.phase, operation.protected = Phase.PLANNING, revision.protected
+    operation.phase, operation.terms.protected = Phase.PLANNING, revision.protected
     operation.rollback_to = baseline.built or revision.rollback_to
     operation.rolls_back = not revision.options.disable_rollback
+    controlled = [(each, each.declared.controls) for each in rnd.tree.versions.values() if each.physical.exists]
+    operation.terms.guarded = frozenset(each.id for each, controls in controlled if controls.protect)
+    operation.terms.spent = frozenset(controls.import_id for _, controls in controlled if controls.import_id)

@@ -11,6 +11,7 @@ from chalicelib.engine.state.versions import Version
 from chalicelib.resources import registry
 from chalicelib.resources.context import Declared
 from chalicelib.resources.contract import ResourceType
+from chalicelib.resources.protocols import Addition
 from chalicelib.resources.schema import Props
 from chalicelib.stored import Word
 from chalicelib.template.blueprint import ResourceDef
@@ -53,5 +54,7 @@ class Decision:
     forced_by: list[str] = field(default_factory=list)  # Those of them that force a replacement.
     why: str = ""  # The cause in words, to follow "because".
     erases: bool = False  # The update is made in place, and still loses the object's data.
+    imports: bool = False  # The object is taken over, and not made.
+    removes: tuple[Addition, ...] = ()  # Entries that others have added, and that the update takes away.
     target: Target | None = None  # As the version to keep understands its names.
     objection: str | None = None  # Why the cloud cannot make the update at all.

@@ -13,6 +13,7 @@ from typing import Any
 
 from chalicelib import stored
 from chalicelib.engine.state.events import Event
+from chalicelib.engine.state.history import Chapter
 from chalicelib.engine.state.tracking import Key
 from chalicelib.engine.state.tree import Tree
 
@@ -25,6 +26,7 @@ class Commit:
     entities: dict[Key, bytes | None] = field(default_factory=dict)  # As JSON, or None to delete one.
     rows: dict[tuple[str, str], dict[str, Any] | None] = field(default_factory=dict)  # The project's, by kind and key.
     events: list[Event] = field(default_factory=list)
+    chapters: dict[str, Chapter] = field(default_factory=dict)  # By slot.
     consumed: list[str] = field(default_factory=list)  # The ids of messages.
     dropped_sources: list[str] = field(default_factory=list)
     final: bool = False  # It gives the root a final status, and so holds only if no newer request has been stored.
@@ -43,7 +45,7 @@ class Journal:
     def boundary(self) -> None:
         commit = self.open
         records = len(self._tree.changes.unsaved) + len(commit.rows) + len(commit.consumed)
-        if self._is_full(records + len(commit.dropped_sources), len(commit.events)):
+        if self._is_full(records + len(commit.dropped_sources) + len(commit.chapters), len(commit.events)):
             self.cut()
 
     def cut(self) -> None:

@@ -13,6 +13,8 @@ from msgspec import field
 
 from chalicelib.cloud.credential import Credential
 from chalicelib.engine.state.lookups import Reply
+from chalicelib.engine.state.plans import Contract
+from chalicelib.engine.state.versions import Destination, Version
 from chalicelib.resources.words import Action
 from chalicelib.stored import Value
 
@@ -29,6 +31,7 @@ class Source(Value, frozen=True):
 
 class Create(Value, frozen=True, tag="create"):
     action: ClassVar = Action.CREATE
+    contract: Contract | None = field(name="contract", default=None)
 
 
 class Adopt(Value, frozen=True, tag="adopt"):
@@ -41,6 +44,30 @@ class Update(Value, frozen=True, tag="update"):
     action: ClassVar = Action.UPDATE
     # Whether to compare the template with the cloud, and not only with what is stored.
     converge: bool = field(name="converge", default=False)
+    # It was asked for as a repair, with the template that the stack has.
+    repair: bool = field(name="repair", default=False)
+    remove_added: bool = field(name="remove_added", default=False)
+    # The revision whose source it brings back. What has been moved or imported since is undone.
+    returns_to: int | None = field(name="returns_to", default=None)
+    contract: Contract | None = field(name="contract", default=None)
+
+
+class Release(Value, frozen=True, tag="release"):
+    """Give objects up to another root."""
+
+    action: ClassVar = Action.MOVE
+    # By version.
+    destinations: Mapping[str, Destination] = field(name="destinations")
+
+
+class Receive(Value, frozen=True, tag="receive"):
+    """Take over what another root has released."""
+
+    action: ClassVar = Action.MOVE
+    # That root's name.
+    giver: str = field(name="giver")
+    # As they are there.
+    versions: tuple[Version, ...] = field(name="versions")
 
 
 class Restore(Value, frozen=True, tag="restore"):
@@ -87,7 +114,21 @@ class TakeSnapshot(Value, frozen=True, tag="snapshot"):
     name: str | None = field(name="name", default=None)
 
 
-Request = Create | Adopt | Update | Restore | Cancel | Stop | Delete | Suspend | Resume | Check | TakeSnapshot
+Request = (
+    Create
+    | Adopt
+    | Update
+    | Restore
+    | Cancel
+    | Stop
+    | Delete
+    | Suspend
+    | Resume
+    | Check
+    | TakeSnapshot
+    | Release
+    | Receive
+)
 # The requests that come with a template of their own.
 WithTemplate = Create | Adopt | Update
 

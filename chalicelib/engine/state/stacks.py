@@ -11,8 +11,10 @@ from typing import Any
 
 from msgspec import field
 
+from chalicelib.engine.state.history import Affected
 from chalicelib.engine.state.lookups import Reply
-from chalicelib.engine.state.requests import Landmark, Summary
+from chalicelib.engine.state.plans import Contract
+from chalicelib.engine.state.requests import Landmark, Receive, Release, Summary
 from chalicelib.engine.state.status import Failure, Status
 from chalicelib.engine.state.tracking import Tracked
 from chalicelib.resources.nesting import Child
@@ -52,6 +54,9 @@ class FromExport(Value, frozen=True, tag="export"):
 class Converge(Value, frozen=True, tag="converge"):
     """Inspect every object first, and mend whatever is wrong with it."""
 
+    # Also remove the entries, such as rules, that no stack asks for.
+    remove_added: bool = field(name="remove_added", default=False)
+
 
 class Repair(Value, frozen=True, tag="repair"):
     # Those whose last observation is to be mended.
@@ -73,7 +78,7 @@ class Removal(Value, frozen=True, tag="removal"):
 
 
 # What an operation does beyond following the template.
-Intent = FromExport | Converge | Repair | Restart | Removal
+Intent = FromExport | Converge | Repair | Restart | Removal | Release | Receive
 
 
 class Foresight(Value, frozen=True):
@@ -89,11 +94,49 @@ class Foresight(Value, frozen=True):
     rescued: frozenset[str] = field(name="rescued", default=frozenset())
 
 
+class Journey(Value, frozen=True):
+    """One version's move. Each end is resources' names from the root down."""
+
+    # As it was when the operation began.
+    start: tuple[str, ...] = field(name="start")
+    end: tuple[str, ...] = field(name="end")
+
+
 class Revisit(Word):
     """When every resource is to have another turn."""
 
     AFTERWARDS = "afterwards"  # One has been disturbed that may have had its turn.
     NOW = "now"  # One has lost its object, which others are waiting for.
+
+
+class Terms(Tracked):
+    """What a root's request and its resources' controls have settled for one operation."""
+
+    # It may replace or delete nothing that it did not make.
+    protected: bool = field(name="protected", default=False)
+    # The revision that it goes back to, as a rollback does.
+    returns_to: int | None = field(name="returns_to", default=None)
+    # All that it may do, if it applies a saved plan.
+    contract: Contract | None = field(name="contract", default=None)
+    # By version.
+    journeys: Mapping[str, Journey] = field(name="journeys", default={})
+    # The versions that had the control `protect` when it began. The request that lifts that still runs under it.
+    guarded: frozenset[str] = field(name="guarded", default=frozenset())
+    # Each `import_id` that had served by then. A resource that loses its object makes a new one.
+    spent: frozenset[str] = field(name="spent", default=frozenset())
+
+
+class Draft(Tracked):
+    """What an operation's chapter in the history needs, and the tree will not show at its end."""
+
+    # The newest that had been taken up when it began. 0 in an operation that is only part of its parent's.
+    revision: int = field(name="revision", default=0)
+    # What set it off, in words.
+    trigger: str = field(name="trigger", default="")
+    # How many resources it has deleted, and the first of those.
+    deletions: int = field(name="deletions", default=0)
+    deleted: tuple[Affected, ...] = field(name="deleted", default=())
+    chronicled: bool = field(name="chronicled", default=False)
 
 
 class Operation(Tracked):
@@ -112,8 +155,6 @@ class Operation(Tracked):
     since: int = field(name="since", default=0)
     # The versions whose data it may destroy. See `gate.py`.
     warrant: frozenset[str] = field(name="warrant", default=frozenset())
-    # It may replace or delete nothing that it did not make.
-    protected: bool = field(name="protected", default=False)
     # What a cancel returns to.
     rollback_to: Landmark | None = field(name="rollback_to", default=None)
     # Whether a failure returns there too.
@@ -130,6 +171,8 @@ class Operation(Tracked):
     revisit: Revisit | None = field(name="revisit", default=None)
     # How often that has been done.
     revisits: int = field(name="revisits", default=0)
+    terms: Terms = field(name="terms", default_factory=Terms)
+    draft: Draft = field(name="draft", default_factory=Draft)
 
     def disturb(self) -> None:
         self.revisit = self.revisit or Revisit.AFTERWARDS
@@ -198,6 +241,10 @@ class Baseline(Tracked):
     suspended: bool = field(name="suspended", default=False)
     # Each source that is stored, with the last revision that came with it.
     sources: Mapping[str, int] = field(name="sources", default={})
+    # The same for those that only the history needs. The driver does not load these.
+    archived: Mapping[str, int] = field(name="archived", default={})
+    # How many chapters of the history unattended work has had.
+    unattended: int = field(name="unattended", default=0)
     # Keystone refused the stack's credential when it was last used.
     locked_out: bool = field(name="locked_out", default=False)
     # The outages and rate limits that its operation is waiting for, in words.

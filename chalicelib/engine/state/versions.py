@@ -12,6 +12,7 @@ from typing import Any
 
 from msgspec import field
 
+from chalicelib.engine.state.history import Deed
 from chalicelib.engine.state.status import Failure, Status
 from chalicelib.engine.state.tracking import Tracked
 from chalicelib.engine.state.troubles import describe
@@ -71,6 +72,24 @@ class Loan(Value, frozen=True):
     taker: str | None = field(name="taker", default=None)
 
 
+class Stay(Value, frozen=True):
+    """A path that a version has had."""
+
+    path: tuple[str, ...] = field(name="path")
+    # The revision under which it left.
+    until: int = field(name="until")
+    # It did not move itself: a stack that holds it did.
+    carried: bool = field(name="carried", default=False)
+
+
+class Destination(Value, frozen=True):
+    """A place under another root."""
+
+    root: str = field(name="root")
+    name: str = field(name="name")
+    path: tuple[str, ...] = field(name="path")
+
+
 class Physical(Tracked):
     """The object in the cloud."""
 
@@ -98,6 +117,16 @@ class Physical(Tracked):
     rows: tuple[tuple[str, str], ...] = field(name="rows", default=())
     # Facts that its template has dropped, and that it keeps true until another resource has taken them over.
     lingering: tuple[Claim, ...] = field(name="lingering", default=())
+    # The revision that took it over, if the root did not make it. Going back before that lets it go.
+    imported: int = field(name="imported", default=0)
+    # It has been given to another root, and is external since, whatever the template says.
+    released: Destination | None = field(name="released", default=None)
+    # The paths that its version has had, oldest first. A successor inherits this.
+    trail: tuple[Stay, ...] = field(name="trail", default=())
+    # The root's operation in which it came to where it is.
+    arrived: int = field(name="arrived", default=0)
+    # It has come from another root, and no template that names it has been built. Until one has, it is no garbage.
+    unnamed: bool = field(name="unnamed", default=False)
 
 
 class LatestAction(Tracked):
@@ -117,6 +146,8 @@ class LatestAction(Tracked):
     batch: str | None = field(name="batch", default=None)
     # The root's operation in which it last began to create or update.
     converged: int = field(name="converged", default=0)
+    # What the history is to say of it.
+    deed: Deed | None = field(name="deed", default=None)
 
 
 class UnfinishedUpdate(Value, frozen=True):
@@ -171,6 +202,8 @@ class Step(Tracked):
     suspicion: str = field(name="suspicion", default="")
     # For NEST: the nested stack's operation has begun.
     launched: bool = field(name="launched", default=False)
+    # For SCALE: what asked for it, in words.
+    trigger: str = field(name="trigger", default="")
     # As in `StepInfo`.
     claims: tuple[Claim, ...] = field(name="claims", default=())
     shared: frozenset[str] = field(name="shared", default=frozenset())

@@ -15,7 +15,7 @@ from chalicelib.engine import door
 from chalicelib.engine.evaluate import blueprints, echoes
 from chalicelib.engine.evaluate.holdings import Holdings
 from chalicelib.engine.evaluate.reader import is_local
-from chalicelib.engine.resource import steps
+from chalicelib.engine.resource import beliefs, steps
 from chalicelib.engine.round import Round
 from chalicelib.engine.state.health import Finding, Repairs, RunningCheck
 from chalicelib.engine.state.stacks import Stack
@@ -150,7 +150,8 @@ def _findings(tree: Tree, holdings: Holdings, stack: Stack, since: float, now: f
 
 
 def _finding(tree: Tree, holdings: Holdings, version: Version, since: float, now: float) -> Finding | None:
-    found, added = _wrong_with(version, since), _added(tree, holdings, version, since)
+    found = _wrong_with(version, since)
+    added = sorted(each.what for each in beliefs.additions(tree, holdings, version, since))
     if not (found or added):
         return None
     condition, detail = found or (Condition.DRIFT, "")
@@ -160,13 +161,6 @@ def _finding(tree: Tree, holdings: Holdings, version: Version, since: float, now
     shown = tuple(echoes.reason(each, secrets) for each in added)
     path = "/".join((*tree.path(tree.stacks[version.stack]), version.name))
     return Finding(version.id, path, condition, echoes.reason(detail, secrets), now, actual, added=shown)
-
-
-def _added(tree: Tree, holdings: Holdings, version: Version, since: float) -> list[str]:
-    seen, region = version.observation, tree.stacks[version.stack].region
-    if seen is None or seen.at < since or version.physical.external:
-        return []
-    return sorted(each.what for each in seen.added if not (each.claims and holdings.holders(region, each.claims)))
 
 
 def _wrong_with(version: Version, since: float) -> tuple[Condition, str] | None:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from chalicelib.engine import door, gate, operations
+from chalicelib.engine.evaluate import echoes
 from chalicelib.engine.evaluate.reader import links
 from chalicelib.engine.resource import steps
 from chalicelib.engine.round import Round
@@ -74,7 +75,7 @@ def _excuse(rnd: Round, finding: Finding, policy: HealthPolicy, *, restartable: 
     """Why this is not to be repaired, if it is not."""
     tree, version = rnd.tree, rnd.tree.versions.get(finding.version or "")
     if finding.only_added:
-        return "a repair removes nothing that others have added. Delete that, or put it in the template"
+        return "a repair removes nothing that others have added. `latent repair --remove-added` does"
     if not (verdict := door.ask(door.Entrant.REPAIR, tree.root, tree.desired)).starts:
         return verdict.why
     if tree.health.repairs.futile >= MAX_FUTILE:
@@ -85,6 +86,8 @@ def _excuse(rnd: Round, finding: Finding, policy: HealthPolicy, *, restartable: 
         return None
     if PROTECTED in tree.desired.tags:
         return f"that would replace it, and the stack has the tag {PROTECTED}"
+    if guard := gate.guard_of(tree, version):
+        return f"that would replace it, and {guard.name} has the control protect"
     resource_type = version.resource_type
     nothing_to_lose = (
         finding.condition is Condition.MISSING and isinstance(resource_type, HoldsData) and resource_type.expendable
@@ -137,7 +140,7 @@ def _mend(rnd: Round, findings: list[Finding], policy: HealthPolicy, watched: se
                 rnd.note(version, "Starting it again", Action.HEALTH, Status.IN_PROGRESS)
                 steps.begin_in_background(rnd, version, Verb.REVIVE)
         elif version and version.id in watched and finding.condition is not Condition.DRIFT and version.physical.exists:
-            _excuse_with(rnd, finding, restart.restart(rnd, version))
+            _excuse_with(rnd, finding, restart.restart(rnd, version, f"{finding.path}: {finding.detail}"))
             return
         else:
             paths.append(finding.path)
@@ -154,4 +157,6 @@ def _mend(rnd: Round, findings: list[Finding], policy: HealthPolicy, watched: se
         operation = operations.start(
             rnd, tree.root, Action.UPDATE, Cause.REPAIR, rnd.now + tree.timeout, intent, reason
         )
-        operation.warrant, operation.protected = frozenset(warrant), PROTECTED in tree.desired.tags
+        mended = (f"{each.path}: {each.detail}" for each in findings if each.path in paths[:_NAMED])
+        operation.draft.trigger = echoes.reason("; ".join(mended))
+        operation.warrant, operation.terms.protected = frozenset(warrant), PROTECTED in tree.desired.tags

@@ -15,8 +15,8 @@ from chalicelib.engine.state.versions import Version
 from chalicelib.resources.words import Action
 
 
-def restart(rnd: Round, first: Version) -> str | None:
-    """Begin it, or else say why not."""
+def restart(rnd: Round, first: Version, trigger: str) -> str | None:
+    """Begin it, or else say why not. `trigger` is what asks for it, in words."""
     tree, stack = rnd.tree, rnd.tree.stacks[first.stack]
     if not (verdict := door.ask(door.Entrant.RESTART, tree.root, tree.desired)).starts:
         return verdict.why
@@ -24,14 +24,22 @@ def restart(rnd: Round, first: Version) -> str | None:
         return "the stack is busy"
     if stack.parent and stack.operation.status is Status.FAILED and stack.operation.cause is Cause.SCALING:
         return "the group's last change of size did not complete"
+    if first.physical.released:
+        return f"{first.name} has been moved to the stack {first.physical.released.name}"
+    if why := gate.why_undeletable(tree, tree.within(first)):
+        return why
     victims = {first.id}
     for version, needs in reversed(list(delete.last_first(tree.resources(stack)))):
-        if not victims.isdisjoint(needs) and not any(map(gate.holds_data, tree.within(version))):
+        kept = (
+            each.physical.released or gate.holds_data(each) or gate.guard_of(tree, each)
+            for each in tree.within(version)
+        )
+        if not victims.isdisjoint(needs) and not version.physical.unnamed and not any(kept):
             victims.add(version.id)
     forget_lookups(rnd)
     intent, reason = Restart(frozenset(victims)), f"Restarting {first.name}"
     operation = operations.start(rnd, stack, Action.UPDATE, Cause.RESTART, rnd.now + tree.timeout, intent, reason)
-    operation.warrant = frozenset(each.id for each in tree.within(first))
+    operation.warrant, operation.draft.trigger = frozenset(each.id for each in tree.within(first)), trigger
     return None
 
 

@@ -45,7 +45,8 @@ def resize(rnd: Round, policy: Version, command: Resize) -> str | None:
     if refusal is None:
         steps.keep(rnd, group, ctx)
         forget_lookups(rnd)
-        steps.begin_in_background(rnd, group, Verb.NEST, Action.SCALE)
+        trigger = f"{'/'.join(tree.path_of(policy))} scaled {'/'.join(tree.path_of(group))}"
+        steps.begin_in_background(rnd, group, Verb.NEST, Action.SCALE).trigger = trigger
     return refusal
 
 

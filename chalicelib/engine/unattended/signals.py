@@ -50,4 +50,4 @@ def _obey(rnd: Round, version: Version, command: Resize | Restart) -> str | None
     first = referred_to(rnd.tree, version, command.resource)
     if first is None or not first.current:
         return f"there is no resource {command.resource} in this stack"
-    return restart.restart(rnd, first)
+    return restart.restart(rnd, first, f"an alarm on {version.name}")

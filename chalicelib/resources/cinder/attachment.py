@@ -10,15 +10,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 from chalicelib.cloud.errors import NotFound
-from chalicelib.resources.cinder import attaching
+from chalicelib.resources.cinder import attaching, volume_changes
 from chalicelib.resources.claims import Claim, Claiming, Holder, named
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Pending, ResourceType, Result
+from chalicelib.resources.importing import Discoverable, Found
+from chalicelib.resources.nova.disks import is_first_device
 from chalicelib.resources.protocols import Findable, Lending, Readable
 from chalicelib.resources.schema import Props, string
 
 
-class VolumeAttachment(ResourceType, Claiming, Findable, Lending, Readable):
+class VolumeAttachment(ResourceType, Claiming, Discoverable, Findable, Lending, Readable):
     """A volume, attached to a server."""
 
     name = "OS::Cinder::VolumeAttachment"
@@ -77,6 +79,21 @@ class VolumeAttachment(ResourceType, Claiming, Findable, Lending, Readable):
         if not (found := attaching.in_nova(ctx, wanted["server"], wanted["volume"])):
             raise NotFound(f"Volume {wanted['volume']} is not attached to server {wanted['server']}", 404)
         return {"show": found}
+
+    def survey(self, ctx: Context) -> dict[str, Any]:
+        if ctx.id != (volume := self._wanted(ctx.props)["volume"]):
+            raise Failed(f"An attachment has the id of its volume, {volume}. Give that as its import_id.")
+        self.read(ctx)
+        return dict(ctx.props)
+
+    def discover(self, ctx: Context) -> list[Found]:
+        """A root disk is among its server's own properties."""
+        return [
+            Found(volume["id"], {"instance_uuid": server, "volume_id": volume["id"]}, part_of=(volume["id"], server))
+            for volume in volume_changes.listed(ctx)
+            for each in volume["attachments"]
+            if (server := each["server_id"]) and not is_first_device(each["device"])
+        ]
 
     def adopt(self, ctx: Context) -> Result:
         ctx.data["attachment"] = self._wanted(ctx.props)

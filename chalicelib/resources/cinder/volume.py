@@ -14,6 +14,7 @@ from chalicelib.resources.cinder import volume_changes as changes
 from chalicelib.resources.cinder.volume_changes import MARKER, SOUND, Json
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Pending, ResourceType, Result, Retry
+from chalicelib.resources.importing import CHOSEN, Discoverable, Found
 from chalicelib.resources.phases import advance, forget, once, pending
 from chalicelib.resources.protocols import (
     Findable,
@@ -43,6 +44,17 @@ _AS_TEXT = {
     "status": "Such as `available` or `in-use`.",
     "volume_type": "Its type's name.",
 }
+
+
+def _properties(volume: Json) -> dict[str, Any]:
+    shown = ("name", "description", "size", "availability_zone", "snapshot_id", "source_volid")
+    # Cinder keeps a few notes of its own there.
+    others = (MARKER, "readonly", "attached_mode", "src_backup_id")
+    return {name: volume.get(name) for name in shown} | {
+        "image": (volume.get("volume_image_metadata") or {}).get("image_id"),
+        "metadata": {key: held for key, held in volume["metadata"].items() if key not in others},
+        "read_only": changes.is_read_only(volume),
+    }
 
 
 class BaseVolume(ResourceType, Findable, HoldsData, Metered, Readable, SavedOnDelete):
@@ -77,7 +89,8 @@ class BaseVolume(ResourceType, Findable, HoldsData, Metered, Readable, SavedOnDe
             return Pending(0.5)
         if spec["backup_id"]:  # A backup brings its own name and metadata.
             ctx.data["backup"] = spec["backup_id"]
-            changes.relabel(ctx, spec["name"] or ctx.physical_name(), spec["description"], None, spec["metadata"])
+            labels = {"name": spec["name"] or ctx.physical_name(), "description": spec["description"] or ""}
+            changes.relabel(ctx, labels, (None, spec["metadata"]))
         if spec["read_only"]:
             changes.set_read_only(ctx, True)
         return Done(self.describe(changes.fetch(ctx) if spec["backup_id"] or spec["read_only"] else volume))
@@ -138,7 +151,7 @@ class BaseVolume(ResourceType, Findable, HoldsData, Metered, Readable, SavedOnDe
         return Done(self.describe(volume))
 
 
-class Volume(BaseVolume, Objecting, Observable, Snapshotting):
+class Volume(BaseVolume, Discoverable, Objecting, Observable, Snapshotting):
     """A block storage volume."""
 
     name = "OS::Cinder::Volume"
@@ -167,6 +180,7 @@ class Volume(BaseVolume, Objecting, Observable, Snapshotting):
         "metadata_values": Attribute("Its metadata.", "map"),
         "multiattach": Attribute("Whether several servers may attach it.", "boolean"),
     }
+    usual = {"availability_zone": "nova", "read_only": False, "snapshot_id": CHOSEN, "source_volid": CHOSEN}
 
     def validate(self, props: Props) -> Iterator[tuple[Path, str]]:
         if props["multiattach"] is True:
@@ -208,8 +222,11 @@ class Volume(BaseVolume, Objecting, Observable, Snapshotting):
 
     def update(self, ctx: Context) -> Result:
         old, new, changed = ctx.old, ctx.props, ctx.changed
-        name = new["name"] or ctx.physical_name()
         restoring = self.erases(ctx)
+        # An imported volume has labels that its template may not give, and a backup brings its own.
+        labels = {"name": new["name"] or ctx.physical_name(), "description": new["description"] or ""}
+        labels = {key: text for key, text in labels.items() if key in changed or restoring}
+        metadata = (old["metadata"], new["metadata"]) if "metadata" in changed or restoring else None
         # What is attached can neither be overwritten nor change its mode, nor grow on an older cloud.
         aside = restoring or ("read_only" in changed and bool(old["read_only"]) != bool(new["read_only"]))
         aside |= "size" in changed and ctx.cloud.max_microversion("block_storage") < changes.EXTEND_IN_USE
@@ -220,7 +237,7 @@ class Volume(BaseVolume, Objecting, Observable, Snapshotting):
                 aside=lambda: not aside or changes.step_aside(ctx),
                 size=lambda: "size" not in changed or changes.extend(ctx, new["size"]),
                 restore=lambda: not restoring or changes.restore(ctx, new["backup_id"]),
-                labels=lambda: changes.relabel(ctx, name, new["description"], old["metadata"], new["metadata"]),
+                labels=lambda: changes.relabel(ctx, labels, metadata),
                 type=lambda: "volume_type" not in changed or changes.retype(ctx, new["volume_type"]),
                 mode=lambda: "read_only" not in changed or changes.set_read_only(ctx, new["read_only"]),
                 back=lambda: changes.step_back(ctx),
@@ -239,6 +256,25 @@ class Volume(BaseVolume, Objecting, Observable, Snapshotting):
         if props["volume_type"]:
             actual["volume_type"] = changes.type_id(ctx, volume)
         return actual
+
+    def survey(self, ctx: Context) -> dict[str, Any]:
+        return _properties(changes.fetch(ctx))
+
+    def discover(self, ctx: Context) -> Iterator[Found]:
+        try:
+            usual_type = ctx.cloud.get("block_storage", "/types/default")["volume_type"]["name"]
+        except NotFound:
+            usual_type = None
+        for volume in changes.listed(ctx):
+            given = _properties(volume) | {
+                "volume_type": None if volume["volume_type"] == usual_type else volume["volume_type"]
+            }
+            yield Found(
+                volume["id"],
+                given,
+                volume["name"] or "",
+                part_of=tuple(each["server_id"] for each in volume["attachments"]),
+            )
 
     def snapshot(self, ctx: Context) -> Result:
         return Done() if backups.take(ctx) else pending(ctx)

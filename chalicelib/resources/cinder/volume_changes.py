@@ -56,12 +56,20 @@ def _act(ctx: Context, action: str, body: Json, **options: Any) -> None:
     ctx.cloud.post("block_storage", path(ctx, "/action"), {action: body}, **options)
 
 
-def relabel(ctx: Context, name: str, description: str | None, old: Json | None, new: Json | None) -> bool:
-    """Metadata that others set is kept."""
-    ctx.data["metadata_keys"] = sorted({*(old or ()), *(new or ()), *ctx.data.get("metadata_keys", ())})
+def listed(ctx: Context) -> list[Json]:
+    """The project's volumes, from one listing that a whole discovery shares."""
+    return ctx.cloud.once("volumes", lambda: list(ctx.cloud.list("block_storage", "/volumes/detail", "volumes")))
+
+
+def relabel(ctx: Context, labels: dict[str, str], metadata: tuple[Json | None, Json | None] | None) -> bool:
+    """`metadata` is the template's, before and after, if that is to be applied. What others set is kept."""
     volume = fetch(ctx)
-    if (volume["name"], volume["description"] or "") != (name, description or ""):
-        ctx.cloud.put("block_storage", path(ctx), {"volume": {"name": name, "description": description or ""}})
+    if any((volume[key] or "") != text for key, text in labels.items()):
+        ctx.cloud.put("block_storage", path(ctx), {"volume": labels})
+    if metadata is None:
+        return True
+    old, new = metadata
+    ctx.data["metadata_keys"] = sorted({*(old or ()), *(new or ()), *ctx.data.get("metadata_keys", ())})
     for key in ctx.data["metadata_keys"]:
         if key not in (new or ()) and key in volume["metadata"]:
             ctx.cloud.delete("block_storage", path(ctx, f"/metadata/{segment(key)}"))

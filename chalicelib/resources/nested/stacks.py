@@ -10,6 +10,7 @@ from chalicelib.resources.context import Context
 from chalicelib.resources.contract import no_such_attribute
 from chalicelib.resources.nested.reading import absent, of_output, outputs, pick
 from chalicelib.resources.nesting import Child, NestedType
+from chalicelib.resources.registry import EXTERNAL_STACK
 from chalicelib.resources.schema import Attribute, Props, boolean, integer, map_of, string
 from chalicelib.template.problems import Code, Path, Problem, TemplateError
 from chalicelib.template.template import parse_template
@@ -43,7 +44,10 @@ class CloudFormationStack(NestedType):
 
 
 class HeatStack(NestedType):
-    """A nested stack whose template is given as text, and which can be in another region of the same cloud."""
+    """A nested stack whose template is given as text, and which can be in another region of the same cloud.
+
+    With an `external_id` it stands for another root stack of the project, and gives that one's outputs.
+    """
 
     name = "OS::Heat::Stack"
     properties = {
@@ -66,6 +70,7 @@ class HeatStack(NestedType):
         "outputs": Attribute("The nested stack's outputs.", "map"),
     }
     passes = {("parameters",): ("parameters",), ("template",): ()}
+    external = EXTERNAL_STACK
 
     def validate(self, props: Props) -> Iterable[tuple[Path, str]]:
         if isinstance(props["context"], dict) and props["context"].get("insecure") is True:

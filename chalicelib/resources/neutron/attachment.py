@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 from chalicelib.cloud.errors import NotFound
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Pending, ResourceType, Result
+from chalicelib.resources.importing import Importable
 from chalicelib.resources.protocols import Findable, Lending, Readable
 
 
-class Attachment(ResourceType, Findable, Lending, Readable):
+class Attachment(ResourceType, Findable, Importable, Lending, Readable):
     service = "network"
     repeatable: ClassVar[bool] = True  # Making it again is harmless. Otherwise one that was there is someone else's.
 
@@ -66,6 +67,16 @@ class Attachment(ResourceType, Findable, Lending, Readable):
 
     def release(self, ctx: Context) -> Result:
         return self.delete(ctx)
+
+    def import_id(self, ctx: Context) -> str:
+        return self.key(ctx)
+
+    def survey(self, ctx: Context) -> dict[str, Any]:
+        """The relation is its properties, so they can only be right or name another."""
+        if ctx.id != self.import_id(ctx):
+            raise Failed(f"{self.label(ctx)} has the id {self.import_id(ctx)}. Give that as its import_id.")
+        self.read(ctx)
+        return dict(ctx.props)
 
     def read(self, ctx: Context) -> dict[str, Any]:
         if not self.present(ctx):

@@ -6,6 +6,7 @@ import ipaddress
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
+from chalicelib.cloud import lookups
 from chalicelib.cloud.errors import CloudError, Conflict
 from chalicelib.resources.context import Context
 from chalicelib.resources.markers import Body
@@ -78,6 +79,32 @@ def send_routes(routes: list[Body]) -> list[Body]:
 
 def ports(ctx: Context, **query: Any) -> list[Body]:
     return list(ctx.cloud.list("network", "/ports", "ports", query))
+
+
+def visible_subnets(ctx: Context) -> dict[str, Body]:
+    """By id, from one listing that a whole discovery shares."""
+    return ctx.cloud.once("subnets", lambda: {s["id"]: s for s in ctx.cloud.list("network", "/subnets", "subnets")})
+
+
+def at_gateway(ctx: Context, port: Body) -> bool:
+    """Whether a router's port is the one that joining the router to its subnets makes."""
+    subnets = visible_subnets(ctx)
+    return all(subnets.get(each["subnet_id"], {}).get("gateway_ip") == each["ip_address"] for each in port["fixed_ips"])
+
+
+def chosen_addresses(ctx: Context, port: Body) -> list[Body]:
+    """Its `fixed_ips`, as a copy of it could ask for them. On another project's subnet, the address would be taken."""
+    pairs = ((each, visible_subnets(ctx).get(each["subnet_id"], {})) for each in port["fixed_ips"])
+    return [
+        {"subnet": each["subnet_id"]}
+        | ({"ip_address": each["ip_address"]} if subnet.get("project_id") == ctx.stack.project else {})
+        for each, subnet in pairs
+        if subnet.get("ipv6_address_mode") not in ("slaac", "dhcpv6-stateless")
+    ]
+
+
+def default_group(ctx: Context) -> str:
+    return str(ctx.cloud.once("default group", lambda: lookups.resolve(ctx.cloud, "neutron.security_group", "default")))
 
 
 def port_label(port: Body) -> str:

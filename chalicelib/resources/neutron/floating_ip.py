@@ -13,12 +13,13 @@ from chalicelib.resources import addressing
 from chalicelib.resources.claims import Claim, Claiming, Holder, Kind, Reliant, claim, named
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Result, Retry
+from chalicelib.resources.importing import CHOSEN, Found
 from chalicelib.resources.markers import Body, ByKey
 from chalicelib.resources.neutron import order
 from chalicelib.resources.neutron.attachment import Attachment
 from chalicelib.resources.neutron.base import OWNER, Complaints, NeutronType, known
 from chalicelib.resources.protocols import HoldsData, Lending, Neighbour, Neighbours, Observable, Ordered
-from chalicelib.resources.rest import Field
+from chalicelib.resources.rest import Field, Listed
 from chalicelib.resources.schema import Attribute, Props, integer, legacy, map_of, string
 
 FIXED_ADDRESS = string("Which of the port's addresses it leads to.", constraint="ip_addr", update=True)
@@ -43,7 +44,7 @@ def _target(props: Props) -> Body:
     return {"port_id": props["port_id"] or None}
 
 
-class FloatingIP(NeutronType, Claiming, HoldsData, Lending, Ordered, Reliant):
+class FloatingIP(NeutronType, Claiming, HoldsData, Lending, Listed, Ordered, Reliant):
     """An address on an external network that can lead to a port."""
 
     name = "OS::Neutron::FloatingIP"
@@ -69,7 +70,8 @@ class FloatingIP(NeutronType, Claiming, HoldsData, Lending, Ordered, Reliant):
         "floating_ip_address": Attribute("The address itself.", fixed=True),
         "port_id": Attribute("The id of the port that it leads to.", live=True),
     }
-    fields = {"floating_network": Field("floating_network_id"), "floating_subnet": Field("subnet_id")}
+    fields = {"floating_network": Field("floating_network_id"), "floating_subnet": Field("subnet_id", observed=False)}
+    usual = {"floating_ip_address": CHOSEN, "fixed_ip_address": CHOSEN}
 
     def rules(self, props: Props) -> Complaints:
         if known(props["fixed_ip_address"]) and props["port_id"] is None:
@@ -99,6 +101,11 @@ class FloatingIP(NeutronType, Claiming, HoldsData, Lending, Ordered, Reliant):
 
     def actual(self, ctx: Context, found: Body) -> dict[str, Any]:
         return {name: value for name, value in super().actual(ctx, found).items() if ctx.props[name]}
+
+    def as_found(self, ctx: Context, found: Body) -> Found:
+        described = super().as_found(ctx, found)
+        described.part_of = (found["port_id"],) if found.get("port_id") else ()
+        return described
 
     def relies_on(self, own: Holder) -> Iterable[Claim]:
         return addressing.way_to_port(own, own.props["port_id"], "port_id")
@@ -135,6 +142,9 @@ class FloatingIPAssociation(Attachment, Claiming, Observable, Ordered, Reliant):
 
     def key(self, ctx: Context) -> str:
         return str(uuid.uuid5(uuid.NAMESPACE_OID, ctx.marker))  # Both ends can change in place.
+
+    def import_id(self, ctx: Context) -> str:
+        return str(ctx.props["floatingip_id"])
 
     def label(self, ctx: Context) -> str:
         return f"The association of floating IP {ctx.props['floatingip_id']} with port {ctx.props['port_id']}"
@@ -173,12 +183,13 @@ class FloatingIPAssociation(Attachment, Claiming, Observable, Ordered, Reliant):
         ctx.cloud.put("network", f"/floatingips/{segment(props['floatingip_id'])}", {"floatingip": target})
 
 
-class FloatingIPPortForward(NeutronType, Claiming, Ordered, Reliant):
+class FloatingIPPortForward(NeutronType, Claiming, Listed, Ordered, Reliant):
     """Forwards one port number of a floating IP."""
 
     name = "OS::Neutron::FloatingIPPortForward"
     path, envelope = "/floatingips/{floating_ip}/port_forwardings", "port_forwarding"
     extension = "floating-ip-port-forwarding"
+    listed_under = ("floating_ip", FloatingIP.name)
     marker = ByKey("protocol", "external_port", "internal_port_id")  # A description came only after Train.
     properties = {
         "floating_ip": string("The floating IP's id.", required=True),

@@ -7,6 +7,7 @@ from typing import Any
 
 from chalicelib.resources.claims import Claim, Claiming, Holder, named
 from chalicelib.resources.context import Context
+from chalicelib.resources.importing import Found
 from chalicelib.resources.markers import Body
 from chalicelib.resources.neutron import agents
 from chalicelib.resources.neutron.base import (
@@ -25,7 +26,7 @@ from chalicelib.resources.neutron.base import (
     ports,
 )
 from chalicelib.resources.protocols import AdminOnly
-from chalicelib.resources.rest import OWN, Field, FollowUp
+from chalicelib.resources.rest import OWN, Field, FollowUp, Listed
 from chalicelib.resources.schema import Attribute, Props, boolean, integer, list_of, string
 
 NETWORK_TYPES = ("local", "vlan", "vxlan", "gre", "geneve", "flat")
@@ -51,7 +52,7 @@ def _segment_held(props: Props) -> list[Claim]:
     return named("segment", kind, physical or "-", "-" if kind == "flat" else number)
 
 
-class Net(NeutronType):
+class Net(NeutronType, Listed):
     """A layer 2 network."""
 
     name = "OS::Neutron::Net"
@@ -88,6 +89,12 @@ class Net(NeutronType):
         "dns_domain": Field(empty=""),
     }
     costly = ("segments",)
+    usual = {"port_security_enabled": True}
+
+    def as_found(self, ctx: Context, found: Body) -> Found:
+        described = super().as_found(ctx, found)
+        described.left_out = "it is an external network" if found.get("router:external") else ""
+        return described
 
     def costly_attribute(self, ctx: Context, found: Body, name: str) -> Any:
         listed = ctx.cloud.list(self.api, "/segments", "segments", {"network_id": ctx.id})

@@ -13,6 +13,7 @@ from chalicelib.resources import addressing
 from chalicelib.resources.claims import Claim, Claiming, Holder, Kind, Reliant, claim
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Pending, Result
+from chalicelib.resources.importing import CHOSEN, Found
 from chalicelib.resources.markers import Body, is_marker
 from chalicelib.resources.neutron import order
 from chalicelib.resources.neutron.base import (
@@ -23,7 +24,10 @@ from chalicelib.resources.neutron.base import (
     TAGS,
     VALUE_SPECS,
     Complaints,
+    at_gateway,
     canonical,
+    chosen_addresses,
+    default_group,
     exclusive,
     filled,
     known,
@@ -32,7 +36,7 @@ from chalicelib.resources.neutron.base import (
 )
 from chalicelib.resources.neutron.bulk import MadeInBulk
 from chalicelib.resources.protocols import Lending, Neighbour, Neighbours, Ordered
-from chalicelib.resources.rest import KEEP, OWN, Field
+from chalicelib.resources.rest import KEEP, OWN, Field, Listed
 from chalicelib.resources.schema import Attribute, Props, boolean, legacy, list_of, map_of, string
 
 VNIC_TYPES = ("normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic")
@@ -69,7 +73,7 @@ def _entries(props: Props) -> list[Body]:
     )
 
 
-class Port(MadeInBulk, Claiming, Lending, Ordered, Reliant):
+class Port(MadeInBulk, Claiming, Lending, Listed, Ordered, Reliant):
     """A point of attachment to a network, with its addresses."""
 
     name = "OS::Neutron::Port"
@@ -136,6 +140,7 @@ class Port(MadeInBulk, Claiming, Lending, Ordered, Reliant):
         "replacement_policy": OWN,
     }
     costly = ("subnets", "network")
+    usual = dict.fromkeys(("device_id", "device_owner", "mac_address", "propagate_uplink_status"), CHOSEN)
 
     def rules(self, props: Props) -> Complaints:
         return exclusive(props, "fixed_ips", "no_fixed_ips")
@@ -213,6 +218,35 @@ class Port(MadeInBulk, Claiming, Lending, Ordered, Reliant):
         if all(any(each.items() <= held.items() for held in found["fixed_ips"]) for each in wanted):
             seen.pop("fixed_ips", None)
         return seen
+
+    def discover(self, ctx: Context) -> list[Found]:
+        """The cloud's own ports, such as those for DHCP, are nobody's to manage."""
+
+        def is_users(port: Body) -> bool:
+            owner = port.get("device_owner") or ""
+            if "router_interface" in owner:
+                return not at_gateway(ctx, port)
+            return not owner.startswith(("network:", "neutron:", "Octavia", "manila:"))
+
+        listed = self.listing(ctx, {"project_id": ctx.stack.project})
+        return [self.as_found(ctx, each) for each in listed if is_users(each)]
+
+    def as_found(self, ctx: Context, found: Body) -> Found:
+        described, filters = super().as_found(ctx, found), found.get("port_security_enabled", True)
+        given = described.properties
+        given |= {"fixed_ips": chosen_addresses(ctx, found), "no_fixed_ips": not found["fixed_ips"]}
+        if filters == self._network(ctx, found).get("port_security_enabled", True):
+            given.pop("port_security_enabled", None)
+        if filters and "security_groups" in given:
+            if given["security_groups"] == [default_group(ctx)]:
+                del given["security_groups"]
+            described.stated = ("security_groups",)
+        for pair in given.get("allowed_address_pairs") or ():
+            if pair.get("mac_address") == found["mac_address"]:
+                del pair["mac_address"]
+        if found.get("device_id"):
+            described.part_of, given["dns_name"] = (found["device_id"],), None  # Nova names a port that it is given.
+        return described
 
     def costly_attribute(self, ctx: Context, found: Body, name: str) -> Any:
         if name == "network":

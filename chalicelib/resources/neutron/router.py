@@ -11,6 +11,7 @@ from chalicelib.resources import addressing
 from chalicelib.resources.claims import Claim, Claiming, Consuming, Holder, Kind, Reliant, claim, named
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Result
+from chalicelib.resources.importing import CHOSEN, Discoverable, Found
 from chalicelib.resources.markers import Body
 from chalicelib.resources.neutron import agents, order, routes
 from chalicelib.resources.neutron.attachment import Attachment
@@ -24,6 +25,7 @@ from chalicelib.resources.neutron.base import (
     VALUE_SPECS,
     Complaints,
     NeutronType,
+    at_gateway,
     blaming,
     exclusive,
     filled,
@@ -36,7 +38,7 @@ from chalicelib.resources.neutron.base import (
 )
 from chalicelib.resources.neutron.subnet import Subnet, gateway_of
 from chalicelib.resources.protocols import Addition, Extensible, Lending, Neighbour, Neighbours, Ordered, Unlisted
-from chalicelib.resources.rest import OWN, Field, FollowUp
+from chalicelib.resources.rest import OWN, Field, FollowUp, Listed
 from chalicelib.resources.schema import Attribute, Props, boolean, legacy, list_of, map_of, string
 from chalicelib.template.unknown import UNKNOWN
 
@@ -88,7 +90,7 @@ def _subnet(own: Holder, subnet: Any) -> Holder | None:
     return found[0] if len(found) == 1 else None
 
 
-class Router(NeutronType, Claiming, Extensible, Lending, Ordered):
+class Router(NeutronType, Claiming, Extensible, Lending, Listed, Ordered):
     """A router between subnets, and optionally to an external network."""
 
     name = "OS::Neutron::Router"
@@ -119,6 +121,7 @@ class Router(NeutronType, Claiming, Extensible, Lending, Ordered):
         "l3_agent_ids": OWN,
         "l3_agent_id": OWN,
     }
+    usual = {"distributed": CHOSEN, "ha": CHOSEN}
 
     def rules(self, props: Props) -> Complaints:
         yield from exclusive(props, "distributed", "l3_agent_id", "l3_agent_ids")
@@ -157,16 +160,28 @@ class Router(NeutronType, Claiming, Extensible, Lending, Ordered):
             return []
         return routes.additions(ctx, self.fetch(ctx))
 
+    def remove_addition(self, ctx: Context, key: str) -> bool:
+        routes.remove(ctx, str(ctx.id), key)
+        return True
+
+    def as_found(self, ctx: Context, found: Body) -> Found:
+        described = super().as_found(ctx, found)
+        if way_out := described.properties.get("external_gateway_info"):  # The rest is for administrators to give.
+            snat = {"enable_snat": False} if way_out["enable_snat"] is False else {}
+            described.properties["external_gateway_info"] = {"network": way_out["network"], **snat}
+        return described
+
     def blockers(self, ctx: Context) -> Iterator[str]:
         yield from map(port_label, _own_ports(ctx, str(ctx.id)))
         yield from _floating_ips(ctx, str(ctx.id))
 
 
-class RouterInterface(Attachment, Claiming, Consuming, Reliant):
+class RouterInterface(Attachment, Claiming, Consuming, Discoverable, Reliant):
     """Joins a router to a subnet. Given a port, Neutron deletes that port along with the interface."""
 
     name = "OS::Neutron::RouterInterface"
     extension, repeatable = "router", False
+    listed_under = ("router", Router.name)
     properties = {
         "router": string("The router.", required=True, lookup="neutron.router"),
         "router_id": legacy("router"),
@@ -231,6 +246,14 @@ class RouterInterface(Attachment, Claiming, Consuming, Reliant):
             if "FloatingIP" not in error.kind:
                 raise
             raise blaming(error, _floating_ips(ctx, ctx.props["router"])) from None
+
+    def discover(self, ctx: Context) -> Iterator[Found]:
+        router = ctx.props["router"]
+        for port in _own_ports(ctx, router):
+            subnets = [each["subnet_id"] for each in port["fixed_ips"]]
+            ends = [("subnet", each) for each in subnets] if at_gateway(ctx, port) else [("port", port["id"])]
+            for name, end in ends:
+                yield Found(f"{router}:{name}_id={end}", {"router": router, name: end}, part_of=(router, end))
 
     def _end(self, ctx: Context) -> Body:
         return {"subnet_id": ctx.props["subnet"]} if ctx.props["subnet"] else {"port_id": ctx.props["port"]}

@@ -11,10 +11,11 @@ from chalicelib.cloud.errors import NotFound
 from chalicelib.resources.claims import Claim, Claiming, Holder, Kind, Reliant, claim
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Pending, ResourceType, Result
+from chalicelib.resources.importing import Discoverable, Found
 from chalicelib.resources.markers import Body
 from chalicelib.resources.neutron import order
 from chalicelib.resources.neutron.base import ROUTE, known, send_routes
-from chalicelib.resources.owners import is_owned_elsewhere
+from chalicelib.resources.owners import is_owned, is_owned_elsewhere
 from chalicelib.resources.protocols import Addition, Lending, Neighbour, Neighbours, Observable, Ordered, Readable
 from chalicelib.resources.schema import Props, list_of, string
 
@@ -29,11 +30,14 @@ def _claim(router: Any, route: Body, part: str = "") -> list[Claim]:
 
 def _given_up(ctx: Context) -> list[Body]:
     """A path that the resource relied on has the route that needs it as its value."""
-    texts = (each.name or each.value for each in ctx.step.claims)
-    return [dict(zip(("destination", "nexthop"), text.split(" via "), strict=True)) for text in texts]
+    return [_route(each.name or each.value) for each in ctx.step.claims]
 
 
-class ExtraRouteSet(ResourceType, Claiming, Lending, Observable, Ordered, Readable, Reliant):
+def _route(text: str) -> Body:
+    return dict(zip(("destination", "nexthop"), text.split(" via "), strict=True))
+
+
+class ExtraRouteSet(ResourceType, Claiming, Discoverable, Lending, Observable, Ordered, Readable, Reliant):
     """Some static routes of a router."""
 
     name = "OS::Neutron::ExtraRouteSet"
@@ -43,6 +47,7 @@ class ExtraRouteSet(ResourceType, Claiming, Lending, Observable, Ordered, Readab
         "routes": list_of("The routes to add to it.", item=ROUTE, default=[], update=True),
     }
     part = "routes"
+    listed_under = ("router", "OS::Neutron::Router")
 
     def router(self, props: Props) -> Any:
         return props["router"]
@@ -104,6 +109,21 @@ class ExtraRouteSet(ResourceType, Claiming, Lending, Observable, Ordered, Readab
     def adopt(self, ctx: Context) -> Result:
         ctx.data["routes"] = send_routes(self.routes(ctx.props))
         return Done(self.read(ctx))
+
+    def survey(self, ctx: Context) -> dict[str, Any]:
+        if ctx.id != self.key(ctx.props):
+            raise Failed(f"These routes have the id {self.key(ctx.props)}. Give that as their import_id.")
+        self._existing(ctx)
+        return dict(ctx.props)  # Any route that is missing is drift, which an update mends.
+
+    def discover(self, ctx: Context) -> list[Found]:
+        router = ctx.props["router"]
+        free = [
+            route
+            for route in self._existing(ctx)
+            if not is_owned(ctx, ExtraRoute.name, ExtraRoute().key(Props(route, router_id=router)))
+        ]
+        return [Found(router, {"router": router, "routes": free}, part_of=(router,))] if free else []
 
     def read(self, ctx: Context) -> dict[str, Any]:
         self._existing(ctx)
@@ -169,4 +189,9 @@ def additions(ctx: Context, router: Body) -> Iterator[Addition]:
     if routes and not is_owned_elsewhere(ctx, ExtraRouteSet.name, router["id"]):
         for route in routes:
             if not is_owned_elsewhere(ctx, ExtraRoute.name, ExtraRoute().key(Props(route, router_id=router["id"]))):
-                yield Addition(f"route {_listed([route])}", tuple(_claim(router["id"], route)))
+                yield Addition(f"route {_listed([route])}", tuple(_claim(router["id"], route)), _listed([route]))
+
+
+def remove(ctx: Context, router: str, key: str) -> None:
+    """`key` is an addition's."""
+    ctx.cloud.put("network", f"/routers/{segment(router)}/remove_extraroutes", {"router": {"routes": [_route(key)]}})

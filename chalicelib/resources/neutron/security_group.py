@@ -10,6 +10,7 @@ from chalicelib.cloud.client import segment
 from chalicelib.resources.claims import Claim, Claiming, Holder, Kind, claim
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Result
+from chalicelib.resources.importing import Found
 from chalicelib.resources.markers import Body, ByKey
 from chalicelib.resources.neutron.base import (
     DESCRIPTION,
@@ -32,7 +33,7 @@ from chalicelib.resources.neutron.security_rules import (
     protocol_number,
 )
 from chalicelib.resources.protocols import Addition, Extensible, Lending
-from chalicelib.resources.rest import OWN, Field, FollowUp
+from chalicelib.resources.rest import OWN, Field, FollowUp, Listed
 from chalicelib.resources.schema import Props, boolean, integer, list_of, map_of, string
 from chalicelib.template.unknown import has_unknown
 
@@ -78,7 +79,21 @@ def _claim(rule: Body, group: str | None, part: str) -> list[Claim]:
     return claim(Kind.RULE, group, identity(rule), rule.get("description"), part)
 
 
-class SecurityGroup(NeutronType, Claiming, Extensible, Lending):
+def _stands_alone(rule: Body) -> bool:
+    """Whether a discovery makes it a resource. Two groups that named each other in their own rules would be a cycle."""
+    other = rule.get("remote_group_id") not in (None, rule["security_group_id"])
+    return other and rule["direction"] == "ingress" and bool(rule.get("protocol"))
+
+
+def _inline(rule: Body) -> Body:
+    written = {name: rule.get(name) for name in RULE}
+    if remote := rule.get("remote_group_id"):
+        written["remote_mode"] = "remote_group_id"
+        written["remote_group_id"] = None if remote == rule["security_group_id"] else remote
+    return written
+
+
+class SecurityGroup(NeutronType, Claiming, Extensible, Lending, Listed):
     """Rules for the traffic that ports let through. A rule that others add stays, and shows as drift."""
 
     name = "OS::Neutron::SecurityGroup"
@@ -96,6 +111,7 @@ class SecurityGroup(NeutronType, Claiming, Extensible, Lending):
         "stateful": boolean("Whether replies pass without a rule of their own.", update=True),
     }
     fields = {"rules": OWN, "stateful": Field(empty=True)}
+    usual = {"stateful": True}
 
     def rules(self, props: Props) -> Complaints:
         if props["name"] == "default":
@@ -164,7 +180,28 @@ class SecurityGroup(NeutronType, Claiming, Extensible, Lending):
             expected |= _requests(OPEN_EGRESS, group).keys()
         for rule in self.fetch(ctx)["security_group_rules"]:
             if identity(rule) not in expected and not is_a_resource(ctx, rule):
-                yield Addition(in_words(rule))
+                yield Addition(in_words(rule), key=rule["id"], part="rules")
+
+    def remove_addition(self, ctx: Context, key: str) -> bool:
+        self._remove_rules(ctx, [{"id": key}])
+        return True
+
+    def as_found(self, ctx: Context, found: Body) -> Found:
+        described, every = super().as_found(ctx, found), found["security_group_rules"]
+        rules = [each for each in every if not (_stands_alone(each) or is_a_resource(ctx, each))]
+        egress = {identity(each) for each in rules if each["direction"] == "egress"}
+        if egress == _requests(OPEN_EGRESS, found["id"]).keys():
+            rules = [each for each in rules if each["direction"] != "egress"]
+        elif not egress:
+            described.remarks += ("it lets nothing out, which a template cannot say",)
+        if any(each.get("remote_address_group_id") for each in rules):
+            described.remarks += ("its rules that name an address group are left out",)
+        rules = [each for each in rules if not each.get("remote_address_group_id")]
+        described.properties["rules"] = [_inline(each) for each in sorted(rules, key=identity)]
+        described.takes = tuple(each["id"] for each in every)
+        if found["name"] == "default":
+            described.left_out, described.covers = "Neutron makes it for each project", described.takes
+        return described
 
     def blockers(self, ctx: Context) -> Iterator[str]:
         listed = ports(ctx, security_groups=ctx.id)
@@ -180,7 +217,7 @@ class SameRule(ByKey):
         return super().matches(found, body, marker) and identity(found) == identity(body)
 
 
-class SecurityGroupRule(MadeInBulk, Claiming):
+class SecurityGroupRule(MadeInBulk, Claiming, Listed):
     """One rule, added to an existing security group."""
 
     name = "OS::Neutron::SecurityGroupRule"
@@ -205,6 +242,18 @@ class SecurityGroupRule(MadeInBulk, Claiming):
         props = own.props
         if not has_unknown(dict(props)):
             yield from _claim({**props, "remote_group_id": props["remote_group"]}, props["security_group"], "")
+
+    def properties_of(self, ctx: Context, found: Body) -> dict[str, Any]:
+        given, wanted = super().properties_of(ctx, found), ctx.props
+        if wanted and identity({**wanted, "remote_group_id": wanted["remote_group"]}) == identity(found):
+            return {name: given[name] for name in ("security_group", "description") if name in given}
+        return given
+
+    def discover(self, ctx: Context) -> list[Found]:
+        """The others are among their groups' `rules`."""
+        listed = self.listing(ctx, {"project_id": ctx.stack.project})
+        rules = [self.as_found(ctx, each) for each in listed if _stands_alone(each)]
+        return [replace(each, part_of=(each.properties["security_group"],)) for each in rules]
 
     def create(self, ctx: Context) -> Result:
         if ctx.id is None and ctx.step.shared:  # Its group, or a resource of another name, has had it until now.

@@ -10,6 +10,7 @@ from chalicelib.cloud.errors import Conflict, Unavailable
 from chalicelib.resources.claims import Claim, Claiming, Holder, Kind, Reliant, claim
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed
+from chalicelib.resources.importing import Found
 from chalicelib.resources.markers import Body
 from chalicelib.resources.neutron.base import (
     NAME,
@@ -28,7 +29,7 @@ from chalicelib.resources.neutron.base import (
     ports,
     send_routes,
 )
-from chalicelib.resources.rest import Field
+from chalicelib.resources.rest import Field, Listed
 from chalicelib.resources.schema import Attribute, Props, boolean, integer, legacy, list_of, map_of, string
 
 IPV6_MODES = ("dhcpv6-stateful", "dhcpv6-stateless", "slaac")
@@ -49,7 +50,7 @@ def gateway_of(subnet: Holder) -> Any:
     return None if given in NO_GATEWAY else canonical(given) if isinstance(given, str) else given
 
 
-class Subnet(NeutronType, Claiming, Reliant):
+class Subnet(NeutronType, Claiming, Listed, Reliant):
     """A range of addresses on a network."""
 
     name = "OS::Neutron::Subnet"
@@ -169,6 +170,19 @@ class Subnet(NeutronType, Claiming, Reliant):
         if ctx.props["allocation_pools"] == []:  # In a create, Neutron takes this as the whole subnet.
             seen.pop("allocation_pools", None)
         return seen
+
+    def as_found(self, ctx: Context, found: Body) -> Found:
+        described, prefix = super().as_found(ctx, found), ipaddress.ip_network(found["cidr"])
+        given, gateway = described.properties, found.get("gateway_ip")
+        described.part_of, described.stated = (found["network_id"],), () if gateway else ("gateway_ip",)
+        if gateway and prefix.num_addresses > 4 and ipaddress.ip_address(gateway) == prefix[prefix.version == 4]:
+            del given["gateway_ip"]
+            first, last = (2, -2) if prefix.version == 4 else (1, -1)
+            if given["allocation_pools"] == [{"start": str(prefix[first]), "end": str(prefix[last])}]:
+                del given["allocation_pools"]
+        if given.get("subnetpool"):
+            given |= {"cidr": None, "prefixlen": prefix.prefixlen}
+        return described
 
     def blockers(self, ctx: Context) -> Iterator[str]:
         listed = ports(ctx, network_id=ctx.props["network"])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from chalicelib.cloud.client import segment
 from chalicelib.cloud.quotas import FLAVOR, Quota
 from chalicelib.resources.claims import Claim, Claiming, Holder, Kind, Reliant
 from chalicelib.resources.context import Context
@@ -73,7 +74,16 @@ class BaseServer(
         others = sorted({group for port in own for group in port.get("security_groups", ())} - named)
         listed = ctx.cloud.list("network", "/security-groups", "security_groups", {"id": others}) if others else ()
         names = {each["id"]: each["name"] for each in listed}
-        return [Addition(f"security group {each}") for each in others if names.get(each) not in named]
+        added = (each for each in others if names.get(each) not in named)
+        return [Addition(f"security group {each}", key=each, part="security_groups") for each in added]
+
+    def remove_addition(self, ctx: Context, key: str) -> bool:
+        given = {entry.get("port") for _, entry in entries(self.spec(ctx.props)["networks"])}
+        for port in ports.where(ctx, device_id=ctx.id):
+            if port["id"] not in given and key in (groups := port.get("security_groups", ())):
+                body = {"port": {"security_groups": [each for each in groups if each != key]}}
+                ctx.cloud.put("network", f"/ports/{segment(port['id'])}", body)
+        return True
 
     def describe(self, ctx: Context, server: Json) -> dict[str, Any]:
         """The attributes."""

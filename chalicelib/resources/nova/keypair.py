@@ -11,6 +11,7 @@ from chalicelib.cloud.errors import CloudError, Conflict, NotFound
 from chalicelib.resources.claims import Claim, Claiming, Holder, named
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Pending, ResourceType, Result
+from chalicelib.resources.importing import Discoverable, Found
 from chalicelib.resources.protocols import Exportable, Findable, Prepared, Readable
 from chalicelib.resources.schema import Attribute, boolean, string
 
@@ -18,7 +19,7 @@ VERSION = "2.10"  # Has `type` and `user_id`.
 _TAKEN_OVER = "NameTakenOver"
 
 
-class KeyPair(ResourceType, Claiming, Exportable, Findable, Prepared, Readable):
+class KeyPair(ResourceType, Claiming, Discoverable, Exportable, Findable, Prepared, Readable):
     """A public key that servers can be given. Its reference is its name."""
 
     name = "OS::Nova::KeyPair"
@@ -36,6 +37,7 @@ class KeyPair(ResourceType, Claiming, Exportable, Findable, Prepared, Readable):
         ),
         "public_key": Attribute("The public key.", fixed=True),
     }
+    usual = {"type": "ssh"}
 
     def claims(self, own: Holder) -> Iterable[Claim]:
         return named("key pair", own.props["name"], part="name")
@@ -111,6 +113,18 @@ class KeyPair(ResourceType, Claiming, Exportable, Findable, Prepared, Readable):
         if "private_key" in ctx.step.given:
             ctx.data["private_key"] = ctx.step.given["private_key"]
         return Done(self.read(ctx))
+
+    def survey(self, ctx: Context) -> dict[str, Any]:
+        found, given = _fetch(ctx, str(ctx.id)), ctx.props["public_key"] or ""
+        key = given if given.split() == found["public_key"].split() else found["public_key"].strip()
+        return {"name": found["name"], "public_key": key, "type": found.get("type")}
+
+    def discover(self, ctx: Context) -> Iterable[Found]:
+        for each in ctx.cloud.list("compute", "/os-keypairs", "keypairs", microversion=VERSION):
+            pair = each["keypair"]
+            given = {"name": pair["name"], "public_key": pair["public_key"].strip(), "type": pair.get("type")}
+            remark = "it is its user's in every project, so a copy needs another user or another name"
+            yield Found(pair["name"], given, pair["name"], personal=True, remarks=(remark,))
 
     def _existing(self, ctx: Context) -> dict[str, Any] | None:
         try:

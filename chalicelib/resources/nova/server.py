@@ -24,6 +24,7 @@ from chalicelib.resources.nova import (
 )
 from chalicelib.resources.nova.api import Json
 from chalicelib.resources.nova.base import BaseServer, after_subnets
+from chalicelib.resources.nova.surveying import SurveyedServer
 from chalicelib.resources.phases import advance, asked, pending
 from chalicelib.resources.protocols import (
     CalledBack,
@@ -43,7 +44,9 @@ from chalicelib.template.unknown import UNKNOWN
 _POLICIES = {"flavor": "flavor_update_policy", "image": "image_update_policy", "user_data": "user_data_update_policy"}
 
 
-class Server(BaseServer, CalledBack, Observable, Ordered, RunsAgent, SavedOnDelete, Snapshotting, Suspendable):
+class Server(
+    BaseServer, CalledBack, Observable, Ordered, RunsAgent, SavedOnDelete, Snapshotting, SurveyedServer, Suspendable
+):
     """A virtual machine."""
 
     name = "OS::Nova::Server"

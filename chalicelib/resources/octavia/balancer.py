@@ -9,14 +9,16 @@ from chalicelib.resources import addressing
 from chalicelib.resources.claims import Claim, Claiming, Holder, Kind, claim, named
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Result
+from chalicelib.resources.importing import CHOSEN, Found
+from chalicelib.resources.markers import Body
 from chalicelib.resources.neutron.base import ADMIN_STATE, NAME, TENANT, Complaints, known
-from chalicelib.resources.octavia.base import DESCRIPTION, PROTOCOLS, OctaviaType
+from chalicelib.resources.octavia.base import DESCRIPTION, PROTOCOLS, ListedPart, OctaviaType
 from chalicelib.resources.protocols import Lending
-from chalicelib.resources.rest import Field
+from chalicelib.resources.rest import Field, Listed
 from chalicelib.resources.schema import Attribute, Props, integer, list_of, string
 
 
-class LoadBalancer(OctaviaType, Claiming):
+class LoadBalancer(OctaviaType, Claiming, Listed):
     """A virtual address that spreads traffic over servers."""
 
     name = "OS::Octavia::LoadBalancer"
@@ -44,6 +46,12 @@ class LoadBalancer(OctaviaType, Claiming):
         "flavor": Field("flavor_id"),
         "provider": Field(send=lambda name: name or None),
     }
+    usual = {"provider": "amphora"}
+
+    def as_found(self, ctx: Context, found: Body) -> Found:
+        described = super().as_found(ctx, found)
+        described.covers, described.provides = (found["vip_port_id"],), {found["vip_port_id"]: "vip_port_id"}
+        return described
 
     def remove(self, ctx: Context) -> bool:
         try:
@@ -63,7 +71,7 @@ class LoadBalancer(OctaviaType, Claiming):
         )
 
 
-class Listener(OctaviaType, Claiming, Lending):
+class Listener(ListedPart, Claiming, Lending):
     """A port on which a load balancer takes connections."""
 
     name = "OS::Octavia::Listener"
@@ -94,6 +102,7 @@ class Listener(OctaviaType, Claiming, Lending):
         "default_pool": Field("default_pool_id"),
         "default_tls_container_ref": Field(empty=None, send=lambda url: url or None),
     }
+    usual = {"default_pool": CHOSEN}  # The pool names its listener.
 
     def validate(self, props: Props) -> Complaints:
         if props["protocol"] == "TERMINATED_HTTPS" and props["default_tls_container_ref"] is None:

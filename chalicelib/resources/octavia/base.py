@@ -6,15 +6,16 @@ import random
 import re
 import threading
 from collections.abc import Callable, Iterable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from chalicelib.cloud.client import segment
 from chalicelib.cloud.errors import Conflict, NotFound
 from chalicelib.resources.claims import Claim, Holder, Kind, Reliant, claim
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Pending, Result, Retry
+from chalicelib.resources.importing import Found
 from chalicelib.resources.markers import Body, InTags
-from chalicelib.resources.rest import RestType
+from chalicelib.resources.rest import Listed, RestType
 from chalicelib.resources.schema import string
 
 PROTOCOLS = ("TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "PROXY", "UDP")
@@ -78,6 +79,12 @@ class OctaviaType(RestType, Reliant):
             body["project_id"] = project
         return body
 
+    def properties_of(self, ctx: Context, found: Body) -> dict[str, Any]:
+        """Octavia is told of a parent by its id, and shows it in a list."""
+        shown = {name: [each["id"] for each in found.get(f"{name}s") or ()] for name in self.parents}
+        parents = {name: ctx.props[name] if ctx.props[name] in ids else ids[0] for name, ids in shown.items() if ids}
+        return super().properties_of(ctx, found) | parents
+
     def fault(self, found: Body) -> str:
         return "a failure in the load balancer's provider, which Octavia explains only in its own log"
 
@@ -122,3 +129,10 @@ class OctaviaType(RestType, Reliant):
                 kind, id = "listener", found["listener_id"]
             else:
                 kind, id = "loadbalancer", found["loadbalancers"][0]["id"]
+
+
+class ListedPart(OctaviaType, Listed):
+    def as_found(self, ctx: Context, found: Body) -> Found:
+        described = super().as_found(ctx, found)
+        described.part_of = tuple(filter(None, map(described.properties.get, self.parents)))
+        return described

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from chalicelib.resources.neutron.base import ADMIN_STATE, DESCRIPTION, NAME, Complaints, known
-from chalicelib.resources.octavia.base import OctaviaType
+from chalicelib.resources.octavia.base import ListedPart
 from chalicelib.resources.rest import KEEP, Field
 from chalicelib.resources.schema import Attribute, Props, boolean, number, string
 
@@ -12,7 +12,7 @@ PARTS = ("HOST_NAME", "PATH", "FILE_TYPE", "HEADER", "COOKIE")
 COMPARISONS = ("REGEX", "STARTS_WITH", "ENDS_WITH", "CONTAINS", "EQUAL_TO")
 
 
-class L7Policy(OctaviaType):
+class L7Policy(ListedPart):
     """What a listener does with the requests that match all of this policy's rules."""
 
     name = "OS::Octavia::L7Policy"
@@ -45,7 +45,7 @@ class L7Policy(OctaviaType):
                 yield (target,), f"{target} is only for the action {action}."
 
 
-class L7Rule(OctaviaType):
+class L7Rule(ListedPart):
     """One test of a request."""
 
     name = "OS::Octavia::L7Rule"
@@ -61,6 +61,7 @@ class L7Rule(OctaviaType):
         "admin_state_up": ADMIN_STATE,
     }
     fields = {"key": Field(empty=None)}
+    listed_under = ("l7policy", L7Policy.name)
 
     def validate(self, props: Props) -> Complaints:
         if props["type"] in ("HEADER", "COOKIE") and props["key"] is None:

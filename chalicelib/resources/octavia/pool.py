@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 
+from msgspec.structs import replace
+
 from chalicelib.cloud.client import segment
 from chalicelib.resources.claims import Claim, Claiming, Holder, named
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Result
+from chalicelib.resources.importing import Found
 from chalicelib.resources.markers import Body
 from chalicelib.resources.neutron.base import (
     ADMIN_STATE,
@@ -20,7 +23,7 @@ from chalicelib.resources.neutron.base import (
     known,
     one_of,
 )
-from chalicelib.resources.octavia.base import DESCRIPTION, PROTOCOLS, OctaviaType
+from chalicelib.resources.octavia.base import DESCRIPTION, PROTOCOLS, ListedPart
 from chalicelib.resources.owners import is_owned
 from chalicelib.resources.protocols import Addition, Extensible, Lending
 from chalicelib.resources.rest import Field, FollowUp
@@ -35,7 +38,7 @@ PERSISTENCE = {
 }
 
 
-class Pool(OctaviaType, Claiming, Extensible, Lending):
+class Pool(ListedPart, Claiming, Extensible, Lending):
     """The servers among which traffic is spread."""
 
     name = "OS::Octavia::Pool"
@@ -90,7 +93,23 @@ class Pool(OctaviaType, Claiming, Extensible, Lending):
     def additions(self, ctx: Context) -> Iterator[Addition]:
         for each in ctx.cloud.list(self.api, f"{self.item(ctx)}/members", "members"):
             if not is_owned(ctx, "octavia.member", each["id"]):
-                yield Addition(f"member {each['id']}: {each['address']} port {each['protocol_port']}")
+                yield Addition(f"member {each['id']}: {each['address']} port {each['protocol_port']}", key=each["id"])
+
+    def remove_addition(self, ctx: Context, key: str) -> bool:
+        member = replace(ctx, id=key, props=Props(pool=ctx.id), state=ctx.state.setdefault(key, {}))
+        return isinstance(PoolMember().delete(member), Done)
+
+    def as_found(self, ctx: Context, found: Body) -> Found:
+        described = super().as_found(ctx, found)
+        paths = {each["id"]: f"/lbaas/listeners/{segment(each['id'])}" for each in found.get("listeners") or ()}
+        # A listener also lists the pools that its policies lead to.
+        served = [
+            id
+            for id, path in paths.items()
+            if ctx.cloud.get(self.api, path)["listener"]["default_pool_id"] == found["id"]
+        ]
+        described.properties |= {"listener": served[0], "loadbalancer": None} if served else {"listener": None}
+        return described
 
     def _serve(self, ctx: Context, *, serving: bool) -> Result:
         """Become its listener's default pool, or stop being that."""
@@ -100,7 +119,7 @@ class Pool(OctaviaType, Claiming, Extensible, Lending):
         return Done()
 
 
-class PoolMember(OctaviaType, Claiming):
+class PoolMember(ListedPart, Claiming):
     """One server of a pool."""
 
     name = "OS::Octavia::PoolMember"
@@ -118,6 +137,7 @@ class PoolMember(OctaviaType, Claiming):
         "tags": TAGS,
     }
     fields = {"subnet": Field("subnet_id")}
+    listed_under = ("pool", Pool.name)
 
     def claims(self, own: Holder) -> Iterable[Claim]:
         address = own.props["address"]
@@ -125,7 +145,7 @@ class PoolMember(OctaviaType, Claiming):
         return named("member", address, own.props["protocol_port"], "of", own.props["pool"], part="address")
 
 
-class HealthMonitor(OctaviaType, Claiming):
+class HealthMonitor(ListedPart, Claiming):
     """Probes a pool's members, so that those that fail get no traffic."""
 
     name = "OS::Octavia::HealthMonitor"
@@ -152,6 +172,7 @@ class HealthMonitor(OctaviaType, Claiming):
         # Null brings back Octavia's default.
         **dict.fromkeys(("max_retries_down", "http_method", "url_path", "expected_codes"), Field(empty=None)),
     }
+    usual = {"max_retries_down": 3, "http_method": "GET", "url_path": "/", "expected_codes": "200"}
 
     def claims(self, own: Holder) -> Iterable[Claim]:
         return named("health monitor of", own.props["pool"], part="pool")
