@@ -283,7 +283,14 @@ def _rewritten(value, change):
     return [_rewritten(each, change) for each in value] if isinstance(value, list) else value
 
 
-def _arranged(design):
+def _moved_from(design, resource, came_from):
+    """The metadata of a resource that was elsewhere in that design."""
+    if came_from is None or (was := path_of(came_from, resource)) == (now := path_of(design, resource)):
+        return {}
+    return {"metadata": {"latent": {"moved_from": "/".join((*[".."] * (len(now) - 1), *was))}}}
+
+
+def _arranged(design, came_from=None):
     """The root's resources. A nested template stands in place of its file's name."""
     root = {}
     for resource, written in resources(design).items():
@@ -312,6 +319,7 @@ def _arranged(design):
             return value
 
         placed = written | {"properties": _rewritten(written["properties"], rewired), "depends_on": []}
+        placed |= _moved_from(design, resource, came_from)
         for other in written["depends_on"]:
             if design["homes"].get(other) == home:
                 placed["depends_on"].append(path_of(design, other)[-1])
@@ -339,9 +347,9 @@ def has_cycle(design):
     return False
 
 
-def request(design, stack, fail_after=None):
+def request(design, stack, fail_after=None, came_from=None):
     """The body of a create or an update. With `fail_after`, a resource fails once those of the root have been built."""
-    root, files = _arranged(design), {}
+    root, files = _arranged(design, came_from), {}
     keys = list(root)
     random.Random(design["order"]).shuffle(keys)
     root = {key: root[key] for key in keys}

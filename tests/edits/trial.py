@@ -1,12 +1,15 @@
 """One trial of the promise: updating A to B gives what creating B gives, and after any failure A applies.
 
+In some trials the templates say what has moved, the updates are saved plans, and the objects pass to a new stack at the
+end, which has discovered and imported them.
+
 A *site* is a service and its cloud. It has `call`, `get`, `sleep`, `roughly` and `refuse_a_call`.
 """
 
 import contextlib
 import json
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tests.edits import designs, templates
 from tests.edits.facts import Holdings
@@ -22,6 +25,8 @@ _REPLACING = {
     "port": ("net",),
     "server": ("user_data", "root"),
 }
+# The themes whose every kind of object `latent discover` knows.
+_DISCOVERED = ("addresses", "routing", "firewalls", "servers", "disks", "balancers")
 
 
 class Broken(AssertionError):
@@ -39,6 +44,9 @@ class Pair:
     b: dict
     mishap: str | None
     seed: int = 0
+    moves: bool = False
+    saves: bool = False
+    imports: bool = False
 
     @classmethod
     def of(cls, seed, themes):
@@ -50,12 +58,13 @@ class Pair:
         b = a
         for _ in range(rng.choice([1, 1, 2, 3, 5])):
             b, _ = designs.edited(rng, b, theme)
-        return cls(theme, a, b, rng.choice(MISHAPS), seed)
+        return cls(theme, a, b, rng.choice(MISHAPS), seed, *(rng.random() < each for each in (0.5, 0.4, 0.2)))
 
 
 class Stack:
     def __init__(self, site, name, theme):
         self.site, self.name, self.path = site, name, None
+        self.pair = None  # Each of its templates says what has moved since the other.
         self._services = {
             "disks": ["network", "compute", "block_storage"],
             "servers": ["network", "compute"],
@@ -81,17 +90,27 @@ class Stack:
         self.path = f"/stacks/{self.name}/{reply['stack']['id']}"
         self.reaches("CREATE_COMPLETE", "A create")
 
-    def plan(self, design):
-        status, reply = self.send("PUT", f"{self.path}/preview?show_nested=true", templates.request(design, self.name))
+    def body(self, design, fail_after=None):
+        other = self.pair and (self.pair.b if design is self.pair.a else self.pair.a)
+        return templates.request(design, self.name, fail_after, other)
+
+    def plan(self, design, asked="show_nested"):
+        status, reply = self.send("PUT", f"{self.path}/preview?{asked}=true", self.body(design))
         if status == 400:
             raise Refused(reply["error"]["message"])
         _require(status == 200, f"The plan gave {status}: {reply}")
         return reply
 
     def begin(self, design, fail_after=None, *, rollback=False):
-        body = templates.request(design, self.name, fail_after) | {"disable_rollback": not rollback}
+        body = self.body(design, fail_after) | {"disable_rollback": not rollback}
         status, reply = self.send("PUT", self.path, body)
         _require(status == 202, f"The update was refused: {reply}")
+
+    def apply(self, plan):
+        """If the reply to the first try is lost, the second finds the plan stale."""
+        status, reply = self.send("POST", f"/plans/{plan['plan']['id']}/apply")
+        causes = [each["cause"] for each in self.send("GET", f"{self.path}/history")[1]["history"]]
+        _require(status in (202, 412) and causes[0] == "plan", f"The saved plan was refused: {reply}")
 
     def rest(self):
         while True:
@@ -147,17 +166,23 @@ def run(site, pair, name):
         fresh.delete()
         stack.create(pair.a)
         as_a = stack.holdings().facts(pair.a)
-        _update(stack, pair.a, pair.b, as_b, "the update")
+        stack.pair = pair if pair.moves else None
+        _update(stack, pair.a, pair.b, as_b, "the update", saved=pair.saves)
         if pair.mishap:
             _fail(stack, pair, rng, as_b)
         with site.roughly():
-            _update(stack, pair.b, pair.a, as_a, "the way back")
+            _update(stack, pair.b, pair.a, as_a, "the way back", saved=pair.saves)
+        if pair.imports and pair.theme in _DISCOVERED:
+            _hand_over(stack, pair.a, as_a)
         stack.delete()
 
 
-def _update(stack, old, new, wanted, what):
-    before, plan = stack.holdings(), stack.plan(new)
-    stack.begin(new)
+def _update(stack, old, new, wanted, what, *, saved):
+    before, plan = stack.holdings(), stack.plan(new, "save" if saved else "show_nested")
+    if saved:
+        stack.apply(plan)
+    else:
+        stack.begin(new)
     stack.reaches("UPDATE_COMPLETE", what.capitalize())
     after = stack.matches(new, wanted, what)
     changes = plan["resource_changes"]
@@ -165,22 +190,43 @@ def _update(stack, old, new, wanted, what):
     for label, physical_id in before.ids.items():
         if physical_id not in after.ids.values():
             _require(physical_id in named, f"In {what}, {label} lost its object, which the plan did not name")
-            _require(not _must_stay(old, new, label), f"In {what}, {label} was replaced")
+            _require(not _must_stay(old, new, label, stack.pair), f"In {what}, {label} was replaced")
     rules = after.rule_ids()
     for key, rule in before.rule_ids().items():
         _require(rules.get(key, rule) == rule, f"In {what}, the rule for port {key[1]} was interrupted")
-    again = stack.plan(new)["resource_changes"]
-    left = [each["path"] for kind in again.keys() - {"unchanged"} for each in again[kind] if not each["nested"]]
+    _require_empty(stack.plan(new), what)
+
+
+def _require_empty(plan, what):
+    changes = plan["resource_changes"]
+    left = [each["path"] for kind in changes.keys() - {"unchanged"} for each in changes[kind] if not each["nested"]]
     _require(not left, f"After {what}, the plan still changes {left}")
 
 
-def _must_stay(old, new, label):
+def _hand_over(stack, design, wanted):
+    before = stack.holdings().ids
+    stack.send("DELETE", f"{stack.path}/abandon")
+    stack.reaches("DELETE_COMPLETE", "The abandon")
+    status, found = stack.send("GET", f"/discovery?name={stack.name}-*")
+    _require(status == 200, f"The discovery gave {status}: {found}")
+    body = {"template": found["template"]}
+    status, reply = stack.send("POST", "/stacks", body | {"stack_name": stack.name})
+    _require(status == 201, f"The discovered template was refused: {reply}")
+    stack.path = f"/stacks/{stack.name}/{reply['stack']['id']}"
+    stack.reaches("CREATE_COMPLETE", "The import")
+    _require(stack.matches(design, wanted, "the import").ids == before, "The import replaced an object")
+    _require_empty(
+        stack.send("PUT", f"{stack.path}/preview?show_nested=true", body | {"converge": True})[1], "an import"
+    )
+
+
+def _must_stay(old, new, label, moves):
     was, now = old["parts"].get(label), new["parts"].get(label)
     if not (was and now) or was.get("off") or now.get("off") or was["kind"] not in _REPLACING:
         return False
     fixed = _REPLACING[was["kind"]]
-    return templates.path_of(old, label) == templates.path_of(new, label) and all(
-        was[field] == now[field] and (was[field] not in old["parts"] or _must_stay(old, new, was[field]))
+    return (moves or templates.path_of(old, label) == templates.path_of(new, label)) and all(
+        was[field] == now[field] and (was[field] not in old["parts"] or _must_stay(old, new, was[field], moves))
         for field in fixed
     )
 
@@ -214,7 +260,7 @@ def smaller(pair):
     def variant(change):
         a, b = json.loads(json.dumps([pair.a, pair.b]))
         change(a, b)
-        return Pair(pair.theme, a, b, pair.mishap, pair.seed)
+        return replace(pair, a=a, b=b)
 
     def without(section, key):
         return lambda a, b: (a[section].pop(key, None), b[section].pop(key, None))
@@ -222,7 +268,8 @@ def smaller(pair):
     def alike(label, field):
         return lambda a, b: b["parts"][label].update({field: a["parts"][label][field]})
 
-    found = [Pair(pair.theme, pair.a, pair.b, None, pair.seed)] if pair.mishap else []
+    simplest = {"mishap": None, "moves": False, "saves": False, "imports": False}
+    found = [replace(pair, **{name: value}) for name, value in simplest.items() if getattr(pair, name)]
     found += (variant(without(each, key)) for each in ("parts", "homes", "keys") for key in pair.a[each] | pair.b[each])
     for label in sorted(pair.a["parts"].keys() & pair.b["parts"].keys()):
         was, now = json.loads(json.dumps([pair.a["parts"][label], pair.b["parts"][label]]))

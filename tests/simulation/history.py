@@ -32,6 +32,7 @@ class Preview:
     began: float
     entries: list  # Each with its kind of change, as "change".
     moved: bool  # Whether the stack was at work, or got any message, between then and the request's operation.
+    plan: str | None = None  # Its id, if it was saved.
 
 
 @dataclass(eq=False)
@@ -45,6 +46,7 @@ class Request:
     suspended: bool = False  # It adopts the export of a stack that was suspended.
     snapshot: str | None = None  # The name of the one to take or restore.
     preview: Preview | None = None
+    saved: bool = False  # It applies that preview as a saved plan.
     protected: bool = False  # Whether the stack had that tag before it, or has it after.
     at: float | None = None  # When it was stored. None if it was not.
 
@@ -193,6 +195,8 @@ class History:
             self.custody[thing] = Custody(known.given if known else self._world.time(), stack, event.stack)
         elif event.action.value == "DELETE" and known and known.stack is stack:
             known.stack = None
+        elif known and event.reason.startswith("Moved from"):
+            known.home = event.stack
 
     def _of_root(self, stack, event):
         action, status = event.action.value, event.status.value

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from tests.simulation import invariants
+from tests.simulation import day_two, invariants  # noqa: F401  It adds to `MOVES`.
 from tests.simulation.client import Client
 from tests.simulation.damage import Damages
 from tests.simulation.guests import Guests

@@ -8,11 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 from chalicelib.api.auth import revocation
+from chalicelib.api.heat import saved_plans
 from chalicelib.cloud import client
 from chalicelib.driver import attendance, park, plan, sweep, worker
 from chalicelib.engine import door, gate, operations
 from chalicelib.engine.door import Entrant, Situation
-from chalicelib.engine.resource import beliefs, converge, diff
+from chalicelib.engine.preview import permits
+from chalicelib.engine.resource import beliefs, converge, diff, planned
 from chalicelib.engine.stack import take_up
 from chalicelib.engine.state.batches import Batch
 from chalicelib.engine.unattended import health
@@ -294,6 +296,22 @@ def a_restore_is_only_a_change_of_properties(patch):
 def a_check_trusts_an_earlier_one(patch):
     inspect_all = health.inspect_all
     patch.setattr(health, "inspect_all", lambda rnd, since: inspect_all(rnd, since if rnd.tree.running else 0))
+
+
+# Saved plans and imports
+
+
+@removed("PlansAreKept", "apply_plan", "mark", "inner")
+def a_saved_plan_is_only_an_update(patch):
+    for module in (saved_plans, take_up):
+        patch.setattr(module, "fingerprint", lambda tree: "")
+    patch.setattr(permits, "excess", lambda report, contract: [])
+    patch.setattr(planned, "contract_of", lambda tree, stack: None)
+
+
+@removed("ImportsAreSafe", "take_over", "cancel")
+def an_import_is_owned_at_once(patch):
+    patch.setattr(gate, "is_on_trial", lambda tree, version: False)
 
 
 # Credentials

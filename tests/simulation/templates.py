@@ -2,7 +2,7 @@
 
 A *design* is a set of choices. Every object's name begins with its *place* in the design, so that the cloud alone shows
 what each is for. A *unit* is a server with a volume attached. One stands at the top, one in a nested stack, and one
-in each member of both kinds of group.
+in each member of both kinds of group. A resource's *key*, its name in the template, may change: its place does not.
 """
 
 import json
@@ -55,6 +55,13 @@ _CHOICES = {
     "key": {"label": ("one", "two", None)},
     "nets": {"count": (0, 2, 3, 16)},
     "wide": {"value": (0, 1)},
+    "spare": {"present": (True, True, False), "label": "xy"},  # A volume that was made by hand.
+}
+# By part, the keys that each of its resources may go between. "vault" is a nested stack.
+_KEYS = {
+    "net": {"net": ("net", "lan")},
+    "top": {"volume": ("volume", "store", "vault/volume")},
+    **{part: {"volume": ("volume", "store"), part: (part, f"{part}2")} for part in ("inner", "group", "fleet")},
 }
 
 
@@ -99,6 +106,25 @@ class Design:
                 now["size"] = max(now["size"], self._choices[part]["size"])
         return Design(number, self.parts, chosen)
 
+    def refactored(self, rng, number):
+        """Some resources have other keys, and say where they have come from."""
+        chosen = dict(self._choices)
+        for part in sorted(chosen.keys() & _KEYS.keys()):
+            for resource, keys in _KEYS[part].items():
+                if (key := rng.choice(keys)) != (was := self.key(part, resource)):
+                    chosen[part] = chosen[part] | {f"{resource} key": key, f"{resource} was": was}
+        return Design(number, self.parts, chosen)
+
+    def importing(self, volume):
+        return Design(self.number, self.parts, self._choices | {"spare": {"present": True, "label": "y", "id": volume}})
+
+    @property
+    def imported(self):
+        return self._part("spare").get("id")
+
+    def key(self, part, resource):
+        return self._choices.get(part, {}).get(f"{resource} key", resource)
+
     def retains(self, kind, place, *, with_stack=True):
         """None if it has no such object. A nested stack's policy holds only when that whole stack is deleted."""
         part = place.partition("-")[0]
@@ -117,10 +143,17 @@ class Design:
         return next((part for part in ("inner", "top") if part in self.parts and "restarter" in self.parts), None)
 
     def body(self):
-        found = {"net": _resource("Neutron::Net", name=f"net--{self._part('net')['label']}")}
+        found = self._keyed("net", "net", _resource("Neutron::Net", name=f"net--{self._part('net')['label']}"))
         files = {}
         if top := self._part("top"):
             found |= self._top(top)
+        if volume := found.pop("vault/volume", None):
+            found["vault"] = {"type": "vault.yaml", "depends_on": volume.pop("depends_on", [])}
+            inside = {"resources": {"volume": volume}, "outputs": {"id": {"value": _ref("volume")}}}
+            files["vault.yaml"] = json.dumps({"heat_template_version": "wallaby", **inside})
+        if spare := self._part("spare"):
+            found["spare"] = _resource("Cinder::Volume", name="spare--unit", size=1, description=spare["label"])
+            found["spare"]["metadata"] = {"latent": {"import_id": spare["id"]}}
         for part in ("inner", "group", "fleet"):
             if chosen := self._part(part):
                 files[f"{part}.yaml"] = json.dumps(self._file(part, chosen))
@@ -141,6 +174,8 @@ class Design:
 
     def wanted(self, fleet_size):
         yield Wanted("networks", "net", {"name": f"net--{self._part('net')['label']}"})
+        if spare := self._part("spare"):
+            yield Wanted("volumes", "spare", {"name": "spare--unit", "label": spare["label"]})
         if top := self._part("top"):
             yield from _wanted_unit("top", top, port=True)
             yield Wanted("subnets", "top", {})
@@ -164,31 +199,39 @@ class Design:
         chosen = self._choices.get(part, {})
         return chosen if chosen.get("present") else {}
 
+    def _keyed(self, part, resource, written):
+        key = self.key(part, resource)
+        if was := self._choices[part].get(f"{resource} was"):
+            written["metadata"] = {"latent": {"moved_from": "../" * key.count("/") + was}}
+        return {key: written}
+
     def _unit(self, part, chosen, name, **server):
         found = {"server": _resource("Nova::Server", name=name, metadata={"label": chosen["label"]}, **server)}
+        key = self.key(part, "volume")
         if chosen["volume"]:
-            found["volume"] = _resource(
+            volume = _resource(
                 "Cinder::Volume", name=name, size=chosen["size"], description=chosen["label"], **chosen["origin"]
             )
             if "retain" in self.parts and chosen["retain"]:
-                found["volume"]["deletion_policy"] = "Retain"
-            found["disk"] = _resource(
-                "Cinder::VolumeAttachment", instance_uuid=_ref("server"), volume_id=_ref("volume")
-            )
+                volume["deletion_policy"] = "Retain"
+            found |= self._keyed(part, "volume", volume)
+            its_id = {"get_attr": ["vault", "id"]} if "/" in key else _ref(key)
+            found["disk"] = _resource("Cinder::VolumeAttachment", instance_uuid=_ref("server"), volume_id=its_id)
         if self.watched == part:
             found["restarter"] = _resource("Heat::HARestarter", InstanceId=_ref("server"))
             if chosen["volume"]:  # It depends on what a restart deletes, and must stay.
-                found["volume"]["depends_on"] = "server"
+                found[key]["depends_on"] = "server"
         return found
 
     def _top(self, top):
         # A new port then replaces the server, which no check can foresee.
         more = _ref("port") if top["wired"] else ""
         server = _passed(top) | {"user_data": {"list_join": [" ", [f"data={top['user_data']}", more]]}}
+        net = _ref(self.key("net", "net"))
         found = self._unit("top", top, "top--unit", networks=[{"port": _ref("port")}], **server)
-        found["subnet"] = _resource("Neutron::Subnet", name="top--subnet", network=_ref("net"), cidr="10.7.0.0/24")
+        found["subnet"] = _resource("Neutron::Subnet", name="top--subnet", network=net, cidr="10.7.0.0/24")
         addresses = [{"subnet": _ref("subnet")}]
-        found["port"] = _resource("Neutron::Port", name="top--port", network=_ref("net"), fixed_ips=addresses)
+        found["port"] = _resource("Neutron::Port", name="top--port", network=net, fixed_ips=addresses)
         found["server"]["properties"]["user_data_format"] = "SOFTWARE_CONFIG" if "deployment" in self.parts else "RAW"
         if script := self._part("deployment").get("script"):
             found["script"] = _resource("Heat::SoftwareConfig", config=script, group="script")
@@ -218,15 +261,17 @@ class Design:
         name = "group-%index%--unit" if part == "group" else f"{part}--unit"
         member = {"type": f"{part}.yaml", "properties": _passed(chosen) | {"name": name}}
         if part == "inner":
-            return {part: member | ({"deletion_policy": "Retain"} if self.retains("servers", part) else {})}
+            kept = {"deletion_policy": "Retain"} if self.retains("servers", part) else {}
+            return self._keyed(part, part, member | kept)
         if part == "group":
             policy = {"update_policy": {"rolling_update": chosen["rolling"]}} if chosen["rolling"] else {}
-            return {part: _resource("Heat::ResourceGroup", count=chosen["count"], resource_def=member) | policy}
+            group = _resource("Heat::ResourceGroup", count=chosen["count"], resource_def=member)
+            return self._keyed(part, part, group | policy)
         sizes = {"min_size": FLEET_SIZES[0], "max_size": FLEET_SIZES[-1], "desired_capacity": chosen["count"]}
         rolling = {"rolling_updates": chosen["rolling"]} if chosen["rolling"] else {}
-        policy = {"auto_scaling_group_id": _ref(part), "adjustment_type": "change_in_capacity"}
+        policy = {"auto_scaling_group_id": _ref(self.key(part, part)), "adjustment_type": "change_in_capacity"}
         return {
-            part: _resource("Heat::AutoScalingGroup", resource=member, **sizes, **rolling),
+            **self._keyed(part, part, _resource("Heat::AutoScalingGroup", resource=member, **sizes, **rolling)),
             "grow": _resource("Heat::ScalingPolicy", scaling_adjustment=1, **policy),
             "shrink": _resource("Heat::ScalingPolicy", scaling_adjustment=-1, **policy),
         }

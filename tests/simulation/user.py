@@ -28,7 +28,13 @@ class User:
 
     def edit(self):
         self._edits += 1
-        return self.design.edited(self.rng, self._edits)
+        design = self.design.edited(self.rng, self._edits)
+        refactors = "refactor" in self.story.plan.moves and self.rng.random() < 0.4
+        return design.refactored(self.rng, self._edits) if refactors else design
+
+    def refactor(self):
+        self._edits += 1
+        return self.design.refactored(self.rng, self._edits)
 
     def settings(self):
         """A body's options. The tags are mostly those of the run's plan."""
@@ -59,14 +65,15 @@ class User:
         self.world.injected["requests"] += bool(request.at)
         return reply if status < 300 else None
 
-    def preview(self, request, method, body=None, stack=None):
+    def preview(self, request, method, body=None, stack=None, of=""):
         """Whether to go ahead. Without a plan the user does so only on a protected stack, to see it refused."""
         stack = stack or self.stack
         request.preview = Preview(self.world.time(), [], moved=not self.is_at_rest(stack))
-        stack.sending = request
-        status, reply = self.client.insist(method, self.path("/preview?show_nested=true", stack), body)
+        stack.sending, asked = request, "save=true" if request.saved else "show_nested=true"
+        status, reply = self.client.insist(method, self.path(f"{of}/preview?{asked}", stack), body)
         stack.sending = None
         if status == 200:
+            request.preview.plan = reply["plan"]["id"] if request.saved else None
             changes = reply["resource_changes"].items()
             request.preview.entries = [entry | {"change": change} for change, entries in changes for entry in entries]
         shown = [

@@ -6,10 +6,13 @@ from tests.simulation.invariants.health import HealthyIsTrue
 from tests.simulation.invariants.messages import EventsAreExact, SignalsAreKept
 from tests.simulation.invariants.operations import FailuresHaveCauses, UnattendedWorkIsModest
 from tests.simulation.invariants.ownership import NothingLeaks, OneOwner
+from tests.simulation.invariants.planned import ImportsAreSafe, PlansAreKept
 from tests.simulation.invariants.undoing import RestoreRestores, RollbackKeeps
 
 ALL = [
     NoSurpriseLoss,
+    PlansAreKept,
+    ImportsAreSafe,
     CompleteIsTrue,
     RollbackKeeps,
     RestoreRestores,

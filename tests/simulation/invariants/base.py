@@ -15,6 +15,9 @@ class Invariant:
     def discarded(self, stack, snapshot):
         """The user is about to delete a snapshot."""
 
+    def made_by_hand(self, thing):
+        """The user has made an object, to import it."""
+
     def reported(self, stack, event):
         """An event has been stored. The history does not have it yet."""
 
@@ -43,4 +46,5 @@ class Invariant:
 
     def may_be_retained(self, thing):
         designs = [design for stack in self.history.stacks.values() for design in stack.designs]
-        return bool(thing.place) and any(design.retains(thing.kind, thing.place) for design in designs)
+        retained = bool(thing.place) and any(design.retains(thing.kind, thing.place) for design in designs)
+        return retained or thing.place == "spare"  # An import that is undone lets go.

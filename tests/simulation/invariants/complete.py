@@ -89,7 +89,8 @@ class CompleteIsTrue(Invariant):
 
     def _is_changing(self, stack, place):
         """Whether an alarm's work on the nested stack there is under way, or has failed, apart from the root's."""
-        holder = stack.latest.get((stack.id, place))
+        design = stack.operation.design
+        holder = stack.latest.get((stack.id, design.key(place, place) if design else place))
         own = holder and stack.latest.get((holder.physical_id, None))
         unattended = stack.operation.cause != "request" or (own and own.seq > holder.seq)
         return bool(own and own.status.value != "COMPLETE" and unattended)
