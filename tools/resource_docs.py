@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from chalicelib.resources import absent, registry
+from chalicelib.resources.importing import Importable
 from chalicelib.resources.nesting import NestedType
 from chalicelib.resources.protocols import AdminOnly, FreeForm, Unlisted
 from chalicelib.resources.schema import Property
@@ -109,6 +110,7 @@ def _type(name: str) -> Iterator[str]:
         f"It needs Neutron's `{kind.extension}` extension.": kind.extension,
         "The API does not list it.": isinstance(kind, Unlisted),
         "It takes any properties.": isinstance(kind, FreeForm),
+        "It takes an [`import_id`](../day-two.md#import_id).": isinstance(kind, Importable),
     }
     if stated := [text for text, holds in facts.items() if holds]:
         yield " ".join(stated)

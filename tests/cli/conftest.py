@@ -11,8 +11,9 @@ from chalicelib.cli import client, moving
 from chalicelib.cli.main import main
 from tests.support.heat import Stack
 
-# These tests need a running Heat: see `make test-move`.
-collect_ignore = [] if os.environ.get("HEAT_URL") else ["move"]
+# These tests need a running Heat, or an admin's login: see `make test-move` and `make test-year`.
+_NEEDS = {"move": "HEAT_URL", "year": "LATENT_TEST_YEAR"}
+collect_ignore = [folder for folder, variable in _NEEDS.items() if not os.environ.get(variable)]
 
 
 def invoke(command, expect=0, **options):
