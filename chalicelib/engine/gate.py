@@ -182,15 +182,20 @@ def require_unprotected(rnd: Round, what: str) -> None:
 
 def guard_of(tree: Tree, version: Version) -> Version | None:
     """The resource whose control `protect` covers this version's object: its own, or a stack that holds it."""
-    physical, guarded = version.physical, tree.running.terms.guarded if tree.running else ()
+    physical, busy = (
+        version.physical,
+        [each.operation for each in tree.lineage(tree.stacks[version.stack]) if each.busy],
+    )
     chain = _with_owners(tree, version)
-    guard = next((each for each in chain if each.declared.controls.protect or each.id in guarded), None)
+
+    def was_guarded(each: Version) -> bool:
+        return any(each.id in operation.terms.guarded for operation in busy)
+
+    guard = next((each for each in chain if each.declared.controls.protect or was_guarded(each)), None)
     if guard is None or not (version.current and physical.exists) or physical.external or is_own(tree, version):
         return None
     # A group's own policy is no request, and what is gone cannot be lost.
-    scaling = any(
-        each.busy and each.operation.cause is Cause.SCALING for each in tree.lineage(tree.stacks[version.stack])
-    )
+    scaling = any(each.cause is Cause.SCALING and not each.terms.guarded for each in busy)
     return None if scaling or physical.taint is Taint.MISSING else guard
 
 

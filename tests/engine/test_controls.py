@@ -5,7 +5,7 @@ import random
 import pytest
 
 from chalicelib.engine.state.decisions import Change
-from chalicelib.engine.state.messages import CheckHealth, Mark, Signal
+from chalicelib.engine.state.messages import CheckHealth, Mark, Redefine, Signal
 from tests.engine.world import World, controlled, disk, hot, ref, thing
 
 BROKEN, SLOW = thing(fail=True), thing(polls=30)
@@ -119,7 +119,11 @@ def test_protect_on_a_group_covers_its_members_but_not_from_its_own_policy(world
     assert "g has the control protect" in str(world.preview(*fleet(1)).problems[0])
     world.tell(Signal, "shrink", None)
     world.run()
-    assert len(world.cloud.objects) == 2
+    assert len(kept := set(world.cloud.objects)) == 2
+    member = next(iter(world.load().child(world.version("g")).spec.generated["resources"]))
+    world.tell(Redefine, "g", {member: thing(size="another")})
+    world.run()
+    assert set(world.cloud.objects) == kept and any("has the control protect" in each.reason for each in world.events)
 
 
 def test_a_failed_create_is_rolled_back_and_its_protection_can_be_lifted(world):

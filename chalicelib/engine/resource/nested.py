@@ -121,6 +121,10 @@ def _build(rnd: Round, version: Version, step: Step, child: Stack | None) -> Sta
     operation = operations.start(rnd, child, action, Cause.SCALING if scaling else Cause.PARENT, deadline, intent)
     operation.defers_cleanup, operation.warrant = not (spec.more or scaling), warrant
     operation.draft.trigger = step.trigger
+    if REDEFINED in step.state:  # Unlike a policy's scaling, this is a user's request.
+        operation.terms.guarded = frozenset(
+            each.id for each in tree.versions.values() if each.declared.controls.protect
+        )
     return child
 
 

@@ -55,7 +55,8 @@ def redefine(rnd: Round, group: Version, members: Mapping[str, Any]) -> str | No
     if not (verdict := door.ask_to_redefine(rnd.tree, group)).starts:
         return verdict.why
     forget_lookups(rnd)
-    steps.begin_in_background(rnd, group, Verb.NEST, Action.SCALE).state = {REDEFINED: dict(members)}
+    step = steps.begin_in_background(rnd, group, Verb.NEST, Action.SCALE)
+    step.state, step.trigger = {REDEFINED: dict(members)}, f"a request redefined {', '.join(members)}"[:500]
     return None
 
 
