@@ -17,8 +17,8 @@ from pynamodb.exceptions import PynamoDBException
 
 from chalicelib import logs
 from chalicelib.cloud import lookups
-from chalicelib.cloud.client import Cloud
-from chalicelib.cloud.errors import CloudError, Throttled
+from chalicelib.cloud.client import Cloud, connect
+from chalicelib.cloud.errors import CloudError, Throttled, Unauthorized
 from chalicelib.cloud.supervision import supervisor
 from chalicelib.driver.telemetry import log
 from chalicelib.driver.traffic import Traffic
@@ -29,7 +29,8 @@ from chalicelib.resources import registry
 from chalicelib.resources.context import Context, Host
 from chalicelib.resources.contract import ResourceType
 from chalicelib.resources.steps import Ending, Outcome, combination, from_cloud, perform, perform_together
-from chalicelib.resources.words import Action
+from chalicelib.resources.trusting import Trusting
+from chalicelib.resources.words import Action, Verb
 from chalicelib.settings import settings
 from chalicelib.signing import Grant
 from chalicelib.store import keyring, owners
@@ -116,6 +117,8 @@ def _step(desired: DesiredState, task: StepCall, ctx: Context) -> Outcome:
     resource_type = registry.get(task.builtin)
     if ctx.step.action is Action.ADOPT and ctx.id and (refusal := _taken(desired, resource_type, ctx.id, ctx.marker)):
         return replace(refusal, id=ctx.id, state=ctx.state, data=ctx.data)
+    if isinstance(resource_type, Trusting) and task.verb in (Verb.CREATE, Verb.UPDATE):
+        _act_in_person(desired, resource_type, ctx)
     outcome = perform(resource_type, task.verb, ctx)
     if outcome.error:
         log.info(
@@ -127,6 +130,20 @@ def _step(desired: DesiredState, task: StepCall, ctx: Context) -> Outcome:
             error=outcome.error,
         )
     return outcome
+
+
+def _act_in_person(desired: DesiredState, resource_type: Trusting, ctx: Context) -> None:
+    """Once the sender's token is of no more use, the step tries the stack's credential, and says why if that fails."""
+    token = desired.access.in_person
+    if token and not token.lapsed(ctx.now) and resource_type.needs_trust(ctx.props):
+        cloud = connect(token, ctx.cloud.region)
+        try:
+            _ = cloud.access
+        except Unauthorized:
+            return
+        except CloudError:
+            pass  # The step meets that outage too, and is tried again.
+        ctx.host.cloud = cloud
 
 
 def _taken(desired: DesiredState, resource_type: ResourceType, physical_id: str, marker: str) -> Outcome | None:

@@ -109,3 +109,16 @@ def test_a_v1_firewall_and_a_vpn_wait_for_their_router(heat):
     assert heat.resource(stack, "rule", with_attr="position")["attributes"]["position"] == 1
     assert "sesame" not in str([heat.resource(stack, "tunnel"), heat.events(stack)])
     heat.action(stack, "check")
+
+
+def test_what_needs_a_trust_is_made_on_the_senders_own_login(heat):
+    stack = heat.create(
+        hot(
+            flow=resource("Mistral::Workflow", type="direct", tasks=[{"name": "a", "action": "std.noop"}]),
+            cron=resource("Mistral::CronTrigger", pattern="0 3 * * *", workflow={"name": ref("flow")}),
+            queue=resource("Zaqar::Queue"),
+            trigger=resource("Zaqar::MistralTrigger", queue_name=ref("queue"), workflow_id=ref("flow")),
+        )
+    )
+    assert [each for each in heat.events(stack) if "Waiting" in each["resource_status_reason"]] == []
+    heat.action(stack, "check")

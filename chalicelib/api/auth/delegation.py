@@ -62,7 +62,14 @@ def _submit(
         if old.id != access.credential.id:
             ledger.retire(old, desired.root)
         revoker = request.caller.credential if isinstance(asked, requests.Delete) else None
-        store(replace(desired, access=replace(access, revoker=revoker)))
+        in_person = access.in_person if asked is None else _in_person(request.caller, desired, need, asked)
+        store(replace(desired, access=replace(access, revoker=revoker, in_person=in_person)))
+
+
+def _in_person(caller: Caller, desired: DesiredState, need: Need, asked: requests.Request) -> Credential | None:
+    builds = isinstance(asked, WithTemplate | requests.Restore | requests.Cancel)
+    own = caller.project == desired.project and not (caller.application or caller.restricted)
+    return replace(caller.credential, expires=caller.expires) if need.trusts and builds and own else None
 
 
 @dataclass

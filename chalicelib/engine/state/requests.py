@@ -192,6 +192,8 @@ class Access(Value, frozen=True):
     revoker: Credential | None = field(name="revoker", default=None)
     # It is a standing one only in case the stack will work unattended. If what is built does not, it is revoked.
     provisional: bool = field(name="provisional", default=False)
+    # The token of whoever sent the template, if it has a type that is `Trusting`.
+    in_person: Credential | None = field(name="in_person", default=None)
 
 
 class DesiredState(Value, frozen=True):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from chalicelib.cloud.errors import CloudError
+from chalicelib.cloud.errors import CloudError, Conflict
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Pending, Result
 from chalicelib.resources.markers import Body
@@ -108,7 +108,12 @@ class LoadBalancer(RestType, Referenced):
             return super().change(ctx, body)
 
     def remove(self, ctx: Context) -> bool:
-        return ctx.cloud.delete(self.api, self.item(ctx), params={"cascade": "true"})
+        try:
+            return ctx.cloud.delete(self.api, self.item(ctx), params={"cascade": "true"})
+        except Conflict:
+            if self.status(self.fetch(ctx)) != "PENDING_DELETE":
+                raise
+        return True  # An earlier request, whose reply was lost, has begun it.
 
     def create(self, ctx: Context) -> Result:
         if ctx.id is None and "subnet" not in ctx.data:
