@@ -105,6 +105,7 @@ CASES = [
         "VolumeAttachment",
         {"InstanceId": SERVER, "VolumeId": VOLUME, "Device": "/dev/vdb"},
         expect={("show", "volumeId"): VOLUME},
+        simulated=True,
     ),
     case(
         "Instance",

@@ -68,6 +68,7 @@ CASES = [
         update={"networks": [OWN_PORT | {"port_extra_properties": {}}]},
         expect={"first_address": "10.71.0.231"},
         verify=port_is_as_asked,
+        simulated=True,
         label="own-port",
     ),
     Case(
@@ -89,6 +90,7 @@ CASES = [
         {"flavor": "m1.tiny", "networks": [{"allocate_network": "none"}]}
         | {"block_device_mapping": [{"device_name": "vda", "volume_id": ROOT}]},
         expect={("show", "os-extended-volumes:volumes_attached", 0, "id"): ROOT, "networks": {}, "first_address": ""},
+        simulated=True,
         label="from-volume",
     ),
     Case("OS::Nova::KeyPair", {"name": unique(), "save_private_key": True}, verify=halves_match, simulated=True),
@@ -110,13 +112,14 @@ CASES = [
         {"name": unique(), "rules": {"max_server_per_host": 2}},
         expect={("show", "policy"): "anti-affinity", ("show", "rules"): {"max_server_per_host": 2}},
     ),
-    Case("OS::Nova::FloatingIP", {}, expect={"pool": FLOATING.attr("floating_network_id")}),
+    Case("OS::Nova::FloatingIP", {}, expect={"pool": FLOATING.attr("floating_network_id")}, simulated=True),
     Case(
         "OS::Nova::FloatingIPAssociation",
         {"floating_ip": FLOATING, "server_id": SERVER},
         update={"server_id": OTHER_SERVER},
         after=(INTERFACE,),
         verify=floating_ip_reaches_server,
+        simulated=True,
     ),
     Case(
         "OS::Nova::Flavor",
