@@ -113,6 +113,11 @@ class Ordered(ABC):
         """(later, earlier) pairs of names, for order that templates don't state. One that forms a cycle is dropped."""
 
 
+class Spanning(Ordered):
+    """Its object must cover what it comes after, though no property names that. So a change in which objects those are
+    calls `update`."""
+
+
 class Linking(ABC):
     """Its steps see other resources of the same root, in `ctx.links`, and wake when one of them gets a signal."""
 

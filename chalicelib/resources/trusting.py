@@ -6,6 +6,8 @@ such an object run on the token of whoever sent the request, for as long as that
 
 from __future__ import annotations
 
+from typing import Any
+
 from chalicelib.cloud.errors import Unavailable
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed
@@ -23,7 +25,7 @@ class Trusting(RestType):
             return super().post(ctx, body)
         except Unavailable as error:
             # The services pass Keystone's refusal on as a fault of their own, which would be waited out.
-            login = ctx.cloud.access
+            login: Any = ctx.cloud.access
             delegated = login.trust_scoped or login.application_credential_id
             if error.status in (500, 503) and delegated and self.needs_trust(ctx.props) and not self.find(ctx):
                 message = "It needs a trust, and Keystone makes none from an application credential or another trust"

@@ -37,7 +37,7 @@ from chalicelib.resources.contract import Failed
 from chalicelib.resources.marks import below
 from chalicelib.resources.nesting import NestedType, ReadsOutputs
 from chalicelib.resources.properties import differences, same, with_defaults
-from chalicelib.resources.protocols import Prepared, Revivable, WatchesMetadata
+from chalicelib.resources.protocols import Prepared, Revivable, Spanning, WatchesMetadata
 from chalicelib.resources.steps import REMOVE, Condition, has_step
 from chalicelib.resources.words import Action, Verb
 
@@ -279,6 +279,7 @@ def _keep(rnd: Round, stack: Stack, target: Target, decision: Decision) -> Work[
     version.unfinished = UnfinishedUpdate(decision.old, changed, tuple(dict.fromkeys(old_marks)))
     ctx = rnd.reader().context(version)
     told = isinstance(resource_type, WatchesMetadata) and not same(metadata, target.declared.metadata)
+    told |= isinstance(resource_type, Spanning) and {*previous} != {*version.requires}
     needed = told or bool(target.restoring or physical.loan or decision.removes) or resource_type.needs_update(ctx)
     step = _begin(rnd, stack, version, Action.UPDATE, Verb.UPDATE if needed else Verb.NOTHING)
     step.restoring, step.warranted = target.restoring, decision.erases

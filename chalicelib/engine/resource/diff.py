@@ -34,7 +34,7 @@ from chalicelib.resources.contract import Failed
 from chalicelib.resources.marks import Mark, below, cover
 from chalicelib.resources.nesting import NestedType
 from chalicelib.resources.properties import differences, same, with_defaults
-from chalicelib.resources.protocols import HoldsData, Objecting
+from chalicelib.resources.protocols import HoldsData, Objecting, Spanning
 from chalicelib.resources.schema import Props
 from chalicelib.resources.words import Action
 from chalicelib.template.unknown import has_unknown
@@ -111,6 +111,7 @@ def compare(rnd: Round, version: Version, target: Target, *, in_flight: bool = F
         decision.change, decision.forced_by, decision.why = Change.REPLACED, forced, f"of {', '.join(forced)}"
     elif (
         resource_type.needs_update(ctx)
+        or (isinstance(resource_type, Spanning) and {*version.requires} != {*target.requires})
         or stopped
         or decision.removes
         or physical.loan

@@ -80,7 +80,3 @@ class Port(Patched, Listed, Claiming, Lending):
         """It takes a locally administered address for a while, so that two ports can swap."""
         self.change(ctx, {"address": f"02:{bytes.fromhex(ctx.marker[-10:]).hex(':')}"})
         return Done()
-
-    def properties_of(self, ctx: Context, found: Body) -> dict[str, Any]:
-        respelt = str(ctx.props["address"]).lower() == found["address"]
-        return super().properties_of(ctx, found | {"address": ctx.props["address"]} if respelt else found)

@@ -16,7 +16,7 @@ from chalicelib.resources.contract import Failed
 from chalicelib.resources.gradual import Change, GradualType
 from chalicelib.resources.manila.base import DESCRIPTION, NAME, ManilaType
 from chalicelib.resources.markers import Body, InMap
-from chalicelib.resources.phases import asked
+from chalicelib.resources.phases import asked, once
 from chalicelib.resources.protocols import Addition, Extensible, HoldsData, Objecting
 from chalicelib.resources.rest import OWN, Field, Listed
 from chalicelib.resources.schema import Attribute, Props, boolean, integer, list_of, map_of, string
@@ -170,7 +170,12 @@ class Share(ManilaType, GradualType, Listed, Claiming, Extensible, HoldsData, Ob
         expected = set(map(_client, ctx.props["access_rules"]))
         for client, rule in self._rules(ctx).items():
             if client not in expected:
-                yield Addition(f"access rule {_level(rule)} for {client}")
+                yield Addition(f"access rule {_level(rule)} for {client}", key=client, part="access_rules")
+
+    def remove_addition(self, ctx: Context, key: str) -> bool:
+        if rule := self._rules(ctx).get(key):
+            once(ctx, f"deny {key}", lambda: self.act(ctx, "deny_access", {"access_id": rule["id"]}))
+        return rule is None
 
     def fault(self, found: Body) -> str:
         return f"a reason that `openstack share message list --resource-id {found['id']}` shows"

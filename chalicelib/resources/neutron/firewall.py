@@ -29,7 +29,7 @@ from chalicelib.resources.neutron.base import (
     ports,
 )
 from chalicelib.resources.neutron.order import after_path
-from chalicelib.resources.protocols import Lending, Neighbour, Neighbours, Ordered
+from chalicelib.resources.protocols import Lending, Neighbour, Neighbours, Spanning
 from chalicelib.resources.rest import Field, Listed
 from chalicelib.resources.schema import Attribute, boolean, list_of, string
 
@@ -118,10 +118,10 @@ class FirewallPolicy(FirewallType):
         return super().change(ctx, body | {"audited": ctx.props["audited"]})  # Or Neutron would clear it.
 
 
-class Firewall(FirewallType, GradualType, Claiming, Lending, Ordered):
+class Firewall(FirewallType, GradualType, Claiming, Lending, Spanning):
     """Applies a policy at the interfaces of the routers in `value_specs.router_ids`, or else of all the project's.
 
-    `value_specs.ports` names the ports instead. An interface that is added later shows as drift until it is covered.
+    `value_specs.ports` names the ports instead. An interface that its own template adds later is covered too.
     """
 
     name = "OS::Neutron::Firewall"

@@ -229,8 +229,6 @@ class Container(GradualType, Listed, Claiming, HoldsData, Lending, Objecting, Or
 
     def properties_of(self, ctx: Context, found: Body) -> dict[str, Any]:
         shown, wanted = super().properties_of(ctx, found), ctx.props["networks"] or []
-        if shlex.split(ctx.props["command"] or "") == found["command"]:
-            shown["command"] = ctx.props["command"]
         spelt = {_network_of(entry, found): entry for entry in wanted}
         shown["networks"] = [
             spelt.get(network)
