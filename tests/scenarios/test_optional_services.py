@@ -122,3 +122,43 @@ def test_what_needs_a_trust_is_made_on_the_senders_own_login(heat):
     )
     assert [each for each in heat.events(stack) if "Waiting" in each["resource_status_reason"]] == []
     heat.action(stack, "check")
+
+
+def test_what_no_stack_owns_is_discovered_and_imported_unchanged(heat):
+    name = f"found-{uuid.uuid4().hex[:8]}"
+    rules = [{"access_type": "ip", "access_to": "10.0.0.1"}]
+    tasks = [{"name": "a", "action": "std.noop", "on_success": ["b"]}, {"name": "b", "action": "std.noop"}]
+    template = hot(
+        zone=resource("Designate::Zone", name=f"{name}.example.", email="a@example.org"),
+        record=resource("Designate::RecordSet", zone=ref("zone"), name=name, type="A", records=["192.0.2.1"]),
+        share=resource(
+            "Manila::Share", name=name, share_protocol="NFS", size=1, share_type="default", access_rules=rules
+        ),
+        flow=resource("Mistral::Workflow", name=name, type="direct", input={"word": "hi"}, tasks=tasks),
+        cron=resource(
+            "Mistral::CronTrigger",
+            name=f"{name}-cron",
+            pattern="0 3 * * *",
+            workflow={"name": ref("flow"), "input": {"word": "x"}},
+        ),
+        recipe=resource(
+            "Magnum::ClusterTemplate",
+            name=name,
+            coe="kubernetes",
+            image="cirros",
+            external_network="public",
+            flavor="m1.small",
+            master_flavor="m1.small",
+        ),
+    )
+    first = heat.create(template)
+    made = set(heat.ids(first).values())
+    assert heat.request("DELETE", f"{first.path}/abandon").status_code == 200
+    heat.wait(first, "DELETE_COMPLETE")
+
+    found = heat.get("/discovery", name=f"{name}*")["template"]
+    stack = heat.create(found)
+    assert set(heat.ids(stack).values()) == made
+    assert [each for each in heat.events(stack) if each["resource_status"].startswith("UPDATE")] == []
+    changes = plan(heat, stack, found)["resource_changes"]
+    assert len(changes["unchanged"]) == len(made)

@@ -40,7 +40,7 @@ class SecurityService(ManilaType, Listed):
 
     def as_found(self, ctx: Context, found: Body) -> Found:
         made = super().as_found(ctx, found)
-        made.remarks = ("its password",) if found.get("password") else ()
+        made.remarks = ("its password is left out",) if found.get("password") else ()
         return made
 
 

@@ -9,6 +9,7 @@ from chalicelib.resources.markers import Body
 from chalicelib.resources.properties import normalise
 from chalicelib.resources.schema import Props, boolean, integer, list_of, map_of, string
 from chalicelib.template.problems import Path
+from chalicelib.template.values import scalars
 
 POLICIES = {
     "retry": map_of("When and how often to try again."),
@@ -119,6 +120,8 @@ def as_properties(spec: Body, given: Props) -> dict[str, Any]:
 
 def is_expressible(spec: Body) -> bool:
     """Whether properties can say all of it. An update would otherwise write a definition that lacks the rest."""
+    if any(value is None for _, value in scalars(spec)):  # A discovered template has no nulls.
+        return False
     props, faults = normalise(PROPERTIES, as_properties(spec, Props()))
     return (
         not faults

@@ -100,6 +100,9 @@ class Workflow(KnownByName, Reacting, Unattended):
         made = super().as_found(ctx, found)
         if not definition.is_expressible(written[found["name"]]):
             made.left_out = "its definition has more than the type's properties can say"
+        if inputs := made.properties.get("input"):
+            made.properties["input"] = dict.fromkeys(inputs, "")
+            made.remarks = ("Mistral keeps no values for its inputs, so each is empty",)
         return made
 
     def check_signal(self, ctx: Context, body: Any) -> None:

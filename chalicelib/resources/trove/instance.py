@@ -159,7 +159,7 @@ class Instance(TroveType, Objecting):
 
     def as_found(self, ctx: Context, found: Body) -> Found:
         made = super().as_found(ctx, found)
-        made.remarks = ("its databases and users",)
+        made.remarks = ("its databases and users are left out, and stay as they are",)
         return made
 
     def fault(self, found: Body) -> str:

@@ -241,7 +241,7 @@ class Container(GradualType, Listed, Claiming, HoldsData, Lending, Objecting, Or
         made = super().as_found(ctx, found)
         held = (each for listed in (found["addresses"] or {}).values() for each in listed)
         made.covers = tuple({each["port"] for each in held if not each.get("preserve_on_delete")})
-        made.remarks = ("its mounts, which Zun does not show",)
+        made.remarks = ("Zun does not show its mounts, if it has any",)
         return made
 
     def fault(self, found: Body) -> str:
