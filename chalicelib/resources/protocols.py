@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from msgspec import field
 
@@ -376,9 +376,13 @@ class Restarting(Linking):
     """A health check restarts the resources that it links to, when it finds them missing or in error."""
 
 
+class Finder(Protocol):
+    def __call__(self, label: str, *, by_id: bool = False) -> Linked | None:
+        """A resource of the same stack, by its name or by its version's id."""
+
+
 class GuestKey(ABC):
     """A key with which a guest reads the metadata of other resources."""
 
     @abstractmethod
-    def may_read(self, ctx: Context, resources: Mapping[str, Linked], name: str) -> bool:
-        """`resources` are those of its stack, by name."""
+    def may_read(self, ctx: Context, find: Finder, name: str) -> bool: ...

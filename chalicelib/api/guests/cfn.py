@@ -10,11 +10,14 @@ from chalicelib.api.guests import metadata, principal, signatures
 from chalicelib.api.guests.principal import Principal, denied
 from chalicelib.api.http.request import ApiError, Request, Response
 from chalicelib.engine.evaluate import contexts
+from chalicelib.engine.state.tree import Tree
 from chalicelib.engine.state.versions import Version
+from chalicelib.resources.context import Linked
 from chalicelib.resources.metadata import own
 from chalicelib.resources.protocols import GuestKey
 from chalicelib.resources.software.rows import timestamp
 from chalicelib.store import roots, trees
+from chalicelib.store.parts import NeedsWhole, PartialTree
 
 
 def answer(request: Request) -> Response | None:
@@ -63,14 +66,24 @@ def _allowed(guest: Principal, name: str) -> Version:
     """The resource of that name, if the policies of the key's user let it be read."""
     if not isinstance(key := guest.version.resource_type, GuestKey):
         raise denied("A guest's key reaches only its own resource.")
-    desired = roots.desired(guest.grant.root)
-    tree = trees.load(desired) if desired else None
-    if tree and (stack := tree.stacks.get(guest.version.stack)):
-        resources = {each.name: each for each in tree.resources(stack)}
-        if name in resources and key.may_read(
-            guest.context(), {label: contexts.linked(each) for label, each in resources.items()}, name
-        ):
-            return resources[name]
+
+    def read(tree: Tree) -> Version | None:
+        if not (stack := tree.stacks.get(guest.version.stack)):
+            return None
+
+        def find(label: str, *, by_id: bool = False) -> Linked | None:
+            found = tree.versions.get(label) if by_id else tree.current(stack, label)
+            return contexts.linked(found) if found and found.current and found.stack == stack.id else None
+
+        return tree.current(stack, name) if key.may_read(guest.context(), find, name) else None
+
+    if desired := roots.desired(guest.grant.root):
+        try:
+            version = read(PartialTree(desired))
+        except NeedsWhole:
+            version = read(trees.load(desired))
+        if version:
+            return version
     raise denied("There is no such resource, or the user's policies do not allow it.")
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from chalicelib.resources.context import Context, Linked
+from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, ResourceType, Result
-from chalicelib.resources.protocols import Adoptable, GuestKey, Linking, Local, NamesResources, Referenced
+from chalicelib.resources.protocols import Adoptable, Finder, GuestKey, Linking, Local, NamesResources, Referenced
 from chalicelib.resources.schema import Attribute, Props, integer, list_of, map_of, string
 from chalicelib.resources.signals import urls
 from chalicelib.template.problems import Path
@@ -89,11 +89,11 @@ class AccessKey(ResourceType, Adoptable, GuestKey, Linking, Local):
         ctx.notes.append("The key is new: guests that hold the exported one must be given this one.")
         return self.create(ctx)
 
-    def may_read(self, ctx: Context, resources: Mapping[str, Linked], name: str) -> bool:
+    def may_read(self, ctx: Context, find: Finder, name: str) -> bool:
         """Every policy that the key's user names must list the resource. A name that is no policy allows nothing."""
-        user = next((each for each in resources.values() if each.version == ctx.data.get("user")), None)
-        allowed = {
-            label: each.props["AllowedResources"] for label, each in resources.items() if each.type == AccessPolicy.name
-        }
-        policies = [each for each in user.props.get("Policies") or () if isinstance(each, str)] if user else []
-        return user is not None and all(name in allowed.get(policy, ()) for policy in policies)
+        if not (user := find(ctx.data.get("user") or "", by_id=True)):
+            return False
+        policies = (find(each) for each in user.props.get("Policies") or () if isinstance(each, str))
+        return all(
+            each and each.type == AccessPolicy.name and name in each.props["AllowedResources"] for each in policies
+        )
