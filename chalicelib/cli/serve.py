@@ -168,3 +168,5 @@ def serve(
         while not signals:
             time.sleep(0.1)
         runtime.drain(hurry=lambda: len(signals) > 1)
+        for number in (signal.SIGINT, signal.SIGTERM):  # As it exits, Python would let one kill it.
+            signal.signal(number, signal.SIG_IGN)

@@ -101,7 +101,7 @@ class Scheduler:
                 due.switch()
 
     def stand_in_for_threads(self, patch):
-        """A worker's and the API's threads become actors, which the seed puts in order. Other pools do their work in turn."""
+        """A worker's and the API's threads become actors, which the seed puts in order. Other pools work in turn."""
         blocked = defaultdict(list)  # Futures and events are built on conditions.
 
         def submit(pool, work, /, *arguments, **named):

@@ -188,8 +188,9 @@ def test_a_long_lease_is_taken_only_from_a_holder_that_has_gone_silent(root, lat
 
 
 def test_an_old_drivers_token_does_not_replace_a_new_ones(root):
-    leases.put_token(root, 2, "new")
-    leases.put_token(root, 1, "old")
+    assert leases.put_token(root, 2, 20, "new")
+    assert not leases.put_token(root, 1, 30, "old")
+    assert not leases.put_token(root, 2, 10, "from a park that started late")
     assert leases.token(root) == "new"
 
 
