@@ -3,6 +3,8 @@
 import json
 import uuid
 
+from tests.support.heat import Stack
+
 TEMPLATE = """
 heat_template_version: 2021-04-16
 parameters:
@@ -52,8 +54,9 @@ def test_it_creates_updates_and_destroys_a_stack(installed, run, heat, tmp_path)
 
     for word, status in (("one", "CREATE_COMPLETE"), ("two", "UPDATE_COMPLETE")):
         tofu("apply", "-auto-approve", word=word)
-        assert [each["stack_status"] for each in heat.get("/stacks", name=name)["stacks"]] == [status]
-    tofu("apply", "-auto-approve", "-refresh-only", word="two")  # The provider shows new outputs only then.
+        [listed] = heat.get("/stacks", name=name)["stacks"]
+        heat.wait(Stack(name, listed["id"]), status)  # The provider does not wait for an update.
+    tofu("apply", "-auto-approve", "-refresh-only", word="two")
     tofu("plan", "-detailed-exitcode", word="two")
     [output] = json.loads(tofu("output", "-json", "outputs", word="two"))
     assert (output["output_key"], output["output_value"]) == ("word", "two")

@@ -72,11 +72,11 @@ def test_only_a_planned_update_drops_a_database(heat):
         return sorted(each.name for each in heat.cloud.database.databases(heat.ids(stack)["db"]))
 
     stack = heat.create(site("shop", "logs"), tags=["latent:protected"])
+    refused = heat.request("PUT", f"{stack.path}/preview", {"template": site("shop")})
+    heat.update(stack, site("shop", "logs"), tags=[])
+    assert "would be erased, because of databases" in refused.text
     [entry] = plan(heat, stack, site("shop"))["resource_changes"]["updated"]
     assert entry["loses_data"]
-    heat.update(stack, site("shop"), expect="UPDATE_FAILED")
-    assert held() == ["logs", "shop"]
-    heat.update(stack, site("shop", "logs"), tags=[])
 
     failing = resource("Heat::TestResource", fail=True) | {"depends_on": "db"}
     heat.update(stack, site("shop", "logs", "stock", bad=failing), disable_rollback=False, expect="ROLLBACK_COMPLETE")
