@@ -48,10 +48,8 @@ def note(
 def note_deletion(tree: Tree, version: Version, *, lets_go: bool) -> None:
     """The version will be gone when the chapter is written. One that was replaced is told of by its successor."""
     head = _head(tree, version)
-    operation, own = head.operation, version.latest.deed and version.latest.deed.operation == _key(head)
-    passing = (
-        own and version.latest.deed and version.latest.deed.effect is Effect.ADDED
-    )  # Such as the extra member of a roll.
+    operation, last = head.operation, version.latest.deed
+    passing = last and (last.operation, last.effect) == (_key(head), Effect.ADDED)  # As a roll's extra member is.
     if version.current and version.begun and not passing and tree.root.operation.action is not Action.DELETE:
         operation.draft.deletions += 1
         if len(operation.draft.deleted) < LISTED:

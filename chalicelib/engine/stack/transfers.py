@@ -79,12 +79,12 @@ def _placed(rnd: Round, given: Version) -> Version:
     holder = tree.at(above) if above else None
     stack = (holder and tree.child(holder)) if above else tree.root
     if stack and not tree.named(stack, name):
-        version.stack, version.name, version.physical.trail = stack.id, name, ()
+        version.stack, version.name, physical.trail = stack.id, name, ()
     else:
         version.stack, version.name = tree.root.id, moves.parking_name(name, version)
-        version.physical.trail = (Stay(path, tree.baseline.revision),)
+        physical.trail = (Stay(path, tree.baseline.revision),)
     physical.id, physical.exists, physical.external, physical.released = None, False, False, None
-    physical.imported, version.physical.unnamed, version.physical.arrived = tree.baseline.revision, True, number
+    physical.imported, physical.unnamed, physical.arrived = tree.baseline.revision, True, number
     version.origin = replace(version.origin, operation=number)
     version.latest.converged, version.breakpoint, version.latest.deed = 0, Breakpoint(), None
     version.declared = replace(version.declared, controls=replace(version.declared.controls, moved_from=""))
