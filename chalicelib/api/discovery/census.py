@@ -88,5 +88,5 @@ def _discoverable(request: Request) -> Iterator[tuple[ResourceType, tuple[str, s
     classes = set(map(type, listed.values()))
     for name, each in listed.items():
         usable = not (availability.forbidden(request.caller, name) or availability.unavailable(request.caller, name))
-        if usable and classes.isdisjoint(type(each).__mro__[1:]):
+        if usable and each.name == name and classes.isdisjoint(type(each).__mro__[1:]):
             yield each, each.listed_under
