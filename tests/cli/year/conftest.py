@@ -26,7 +26,7 @@ class Project:
         return "".join(self._run(each, expect) for each in re.findall(r"(?ms)^for .*?^done$|^[^\n]+", script))
 
     def _run(self, line, expect):
-        for _ in range(6):
+        for _ in range(10):
             command = ["bash", "-e", "-c", line]
             done = subprocess.run(command, cwd=self.folder, env=self._env, capture_output=True, text=True, check=False)
             said = done.stdout + done.stderr

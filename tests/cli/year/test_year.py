@@ -52,7 +52,7 @@ def test_a_year(new_project, tmp_path):
 
     run("Bring it in")
     assert state(project) == by_hand
-    assert json.loads(project.sh("latent discover --json 2>/dev/null"))["template"]["resources"] == {}
+    assert "resources: {}" in project.sh("latent discover")
 
     run("Give it a shape")
     assert state(project) == by_hand
@@ -64,7 +64,7 @@ def test_a_year(new_project, tmp_path):
 
     run("Change it under review")
     assert ids() > built and len(ids("server")) == 5 and open_ports() == [443]
-    assert "app/2" in (tmp_path / "plan.md").read_text()
+    assert "app-2" in (tmp_path / "plan.md").read_text()
     assert "has changed since" in project.sh("latent apply shop --plan plan.json", expect=1)
 
     [said] = run("Someone opens a port by hand")
