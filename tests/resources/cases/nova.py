@@ -98,6 +98,7 @@ CASES = [
         "OS::Nova::KeyPair",
         {"name": unique(), "save_private_key": True, "type": "x509"},
         verify=halves_match,
+        simulated=True,
         label="x509",
     ),
     Case(
