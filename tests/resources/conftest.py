@@ -7,7 +7,7 @@ import os
 import pytest
 
 from tests.resources.harness import Bench, Login
-from tests.resources.recording import FOLDER, Player, Recorder
+from tests.resources.recording import Player, Recorder
 
 
 def _password(prefix):
@@ -132,8 +132,6 @@ def stage(request, case, real_cloud):
     def played():
         if case.unrecorded:
             pytest.skip(case.unrecorded)
-        if not (FOLDER / f"{case.id}.json.gz").exists():
-            pytest.skip("It has no tape")
         shared, tape = request.getfixturevalue("played_bench"), Player(case.id, case)
         with tape.running():
             yield Bench(shared.login, shared.admin, 0, shared, tape)

@@ -35,7 +35,7 @@ def test_every_type_has_a_case():
 def test_each_tape_has_a_case_and_no_secret():
     tapes = {each.name.removesuffix(".json.gz"): gzip.decompress(each.read_bytes()) for each in FOLDER.iterdir()}
     taped = {case.id for case in CASES if not (case.simulated or case.unrecorded)}
-    assert tapes.keys() <= taped | {"login-member", "login-admin"}
+    assert tapes.keys() == taped | {"login-member", "login-admin"}
     # A Fernet token, a private key, or a path of the machine that the cloud ran on.
     telling = re.compile(rb"gAAAA|PRIVATE KEY-----\\+n\w|/(tmp|home|root|work)/")
     assert [name for name, text in tapes.items() if telling.search(text)] == []

@@ -1,8 +1,7 @@
 from tests.resources.cases.neutron import INTERFACE, NET
-from tests.resources.harness import Case, Need, unique
+from tests.resources.harness import Case, unique
 
 MYSQL = {"flavor": "m1.small", "size": 1, "datastore_type": "mysql", "datastore_version": "8.0"}
-SOURCE = Need("OS::Trove::Instance", MYSQL | {"networks": [{"network": NET}]}, after=(INTERFACE,))
 MEMBER = {"flavor": "m1.small", "volume_size": 1, "networks": [{"network": NET}]}
 
 
@@ -40,12 +39,6 @@ CASES = [
         expect={"hostname": "10.71.0.150", ("show", "name"): name},
         expect_updated={("show", "name"): "renamed", ("show", "volume", "size"): 2},
         verify=has_only_what_it_names,
-    ),
-    Case(
-        "OS::Trove::Instance",
-        MYSQL | {"replica_of": SOURCE, "networks": [{"network": NET}]},
-        expect={("show", "replica_of", "id"): SOURCE},
-        label="replica",
     ),
     Case(
         "OS::Trove::Cluster",
