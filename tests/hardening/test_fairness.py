@@ -8,7 +8,8 @@ import pytest
 
 from chalicelib.api.http import cpu_budget
 from chalicelib.api.http.request import ApiError, Request
-from chalicelib.driver import act, pacing, plan, requests, sweep
+from chalicelib.cloud.client import Cloud
+from chalicelib.driver import act, pacing, plan, requests, sweep, tasks, worker
 from chalicelib.engine.state.messages import Nudge
 from chalicelib.engine.state.requests import Source
 from chalicelib.local.aws import environment
@@ -39,13 +40,14 @@ def status(root):
 def test_a_project_whose_calls_hang_fills_only_its_share_and_later_finishes(monkeypatch):
     answering, calling, put_off = threading.Event(), [], set()
 
-    def cloud(desired, batch):
+    def cloud(desired, task, ctx):
         calling.append(desired.project)
         assert desired.project != "greedy" or answering.wait(60)
-        return {task.key: Outcome(Ending.DONE, task.key) for task in batch.tasks}
+        return Outcome(Ending.DONE, task.key)
 
-    monkeypatch.setattr(act, "_run", cloud)
-    monkeypatch.setattr(act, "_put_off", lambda root, batch, real=act._put_off: (put_off.add(root), real(root, batch)))
+    monkeypatch.setattr(tasks, "_step", cloud)
+    monkeypatch.setattr(worker, "cloud_of", lambda desired, region: Cloud(None))
+    monkeypatch.setattr(act, "_put_off", lambda of, *rest, real=act._put_off: (put_off.add(of.root), real(of, *rest)))
     template = hot(net={"type": "OS::Neutron::Net"})
     greedy = [create("greedy", template) for _ in range(5)]
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -31,8 +32,8 @@ def index(request: Request) -> dict[str, Any]:
             400, "Latent does not record which release of Heat added a type, so it cannot filter by version."
         )
     try:
-        pattern = regex.compile(request.get("name")[:200])
-        names = [name for name in registry.names() if pattern.match(name, timeout=0.02)]
+        pattern, ends = regex.compile(request.get("name")[:200]), time.process_time() + 1
+        names = [name for name in registry.names() if pattern.match(name, timeout=max(ends - time.process_time(), 0))]
     except (regex.error, TimeoutError):
         raise ApiError(400, "The name filter is not a usable regular expression.") from None
     listed = {
