@@ -172,7 +172,7 @@ def run(site, pair, name):
             _fail(stack, pair, rng, as_b)
         with site.roughly():
             _update(stack, pair.b, pair.a, as_a, "the way back", saved=pair.saves)
-        if pair.imports and pair.theme in _DISCOVERED:
+        if pair.imports and pair.theme in _DISCOVERED and _is_all_named(pair.a):
             _hand_over(stack, pair.a, as_a)
         stack.delete()
 
@@ -201,6 +201,11 @@ def _require_empty(plan, what):
     changes = plan["resource_changes"]
     left = [each["path"] for kind in changes.keys() - {"unchanged"} for each in changes[kind] if not each["nested"]]
     _require(not left, f"After {what}, the plan still changes {left}")
+
+
+def _is_all_named(design):
+    """Only a name tells a trial's objects from those of the trials beside it."""
+    return not any(part["kind"] == "fip" or part.get("by_port") for part in design["parts"].values())
 
 
 def _hand_over(stack, design, wanted):

@@ -15,6 +15,7 @@ from chalicelib.resources import registry
 from chalicelib.resources.context import Context, GuestAddress, Host
 from chalicelib.resources.contract import ResourceType
 from chalicelib.resources.importing import Discoverable, Found
+from chalicelib.resources.rest import Listed
 from chalicelib.resources.schema import Props
 from chalicelib.settings import settings
 from chalicelib.signing import Grant
@@ -34,7 +35,7 @@ class Candidate:
     @property
     def is_object(self) -> bool:
         """As opposed to a relation, such as an attachment, which only borrows an id."""
-        return bool(self.type.category or self.found.name)
+        return bool(self.type.category or self.found.name) or isinstance(self.type, Listed)
 
 
 @dataclass

@@ -101,18 +101,21 @@ def _start(rnd: Round, stack: Stack, name: str, needs: list[Version], current: V
     importing = imports.is_due(rnd.tree, stack, target)
     decision = Decision(Change.ADDED, new=target.props, imports=True) if importing else diff.decide(rnd, stack, target)
     diff.require_allowed(rnd, stack, decision)
-    planned.require_decision(rnd.tree, stack, name, decision)
+    makes = decision.change in (Change.ADDED, Change.REPLACED) and not importing
+    if not makes:  # Otherwise it may yet take a predecessor's object, and be decided on again.
+        planned.require_decision(rnd.tree, stack, name, decision)
     if decision.change is not Change.UNCHANGED or (current and current.declared.metadata != target.declared.metadata):
         sizes.admit(rnd.tree, stack, target.props, target.declared.metadata)
     if importing:
         _import(rnd, stack, target, decision)
         return False
-    if decision.change in (Change.ADDED, Change.REPLACED):
+    if makes:
         if not targets.look_up_afresh(rnd, stack, target, since):
             return False
         if predecessor := succession.predecessor(rnd, stack, target):
             _succeed(rnd, stack, name, predecessor)
         else:
+            planned.require_decision(rnd.tree, stack, name, decision)
             yield from _create(rnd, stack, target, decision)
         return False
     return (yield from _keep(rnd, stack, decision.target or target, decision))
