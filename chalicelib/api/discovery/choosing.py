@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Any
 
 from chalicelib.api.discovery.census import Candidate
 from chalicelib.resources.importing import Found
@@ -41,8 +42,13 @@ class Choice:
         unused = "it is your own and not the project's, and no server here uses it"
         self.left_out |= {each: unused if each.found.personal else _FILTERED for each in free if each not in taken}
 
-    def named_by(self, candidate: Candidate) -> list[Candidate]:
-        texts = (text for _, text in scalars(candidate.found.properties) if isinstance(text, str))
+    def named_by(self, candidate: Candidate, stated: Mapping[str, Any] | None = None) -> list[Candidate]:
+        """In all its properties, or only in those that the template states."""
+        texts = (
+            text
+            for _, text in scalars(candidate.found.properties if stated is None else stated)
+            if isinstance(text, str)
+        )
         return [each for each in self._meant(texts) if each is not candidate]
 
     def _meant(self, ids: Iterable[str]) -> list[Candidate]:

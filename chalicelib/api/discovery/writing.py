@@ -50,7 +50,7 @@ class Writer:
         """Each after those that it refers to. Of a cycle, one reference stays an id."""
         by_name = {name: each for each, name in self.names.items()}
         needs = {
-            name: [self.names[u] for u in self._choice.named_by(each) if u in self.names]
+            name: [self.names[u] for u in self._choice.named_by(each, self._properties[each]) if u in self.names]
             for name, each in by_name.items()
         }
         order, cycles = in_order(needs)
