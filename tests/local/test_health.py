@@ -29,8 +29,8 @@ def test_a_nearly_full_or_lost_store_is_not_well(faults, tmp_path, monkeypatch):
 
 
 def test_a_driver_that_fails_is_not_well(faults, local_aws):
-    local_aws.functions["plan"] = lambda event: {"next": "something newer"}
-    assert faults() == {"driver": "it failed (Latent.UnknownStep)"}
+    local_aws.functions["plan"] = lambda event: {}
+    assert faults() == {"driver": "it failed (States.Runtime)"}
 
 
 def test_a_driver_that_does_not_answer_is_not_well(faults, local_aws, monkeypatch):
