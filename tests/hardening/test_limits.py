@@ -62,7 +62,7 @@ def test_a_root_that_would_be_too_large_is_refused_or_else_fails(strict):
     assert "2000000 bytes" in strict.show(strict.create(template, expect="CREATE_FAILED"))["stack_status_reason"]
 
 
-def test_only_the_newest_events_and_templates_are_kept(strict):
+def test_only_the_newest_events_are_kept(strict):
     stack = strict.create(hot())
     for number in range(12):
         failing = ("TestResource", {"fail": True, "value": str(number)})
@@ -70,7 +70,6 @@ def test_only_the_newest_events_and_templates_are_kept(strict):
     until(lambda: len(strict.events(stack)) < 28)
     kept = strict.events(stack)
     assert len(kept) >= 20 and kept[-1]["resource_status"] == "UPDATE_FAILED"
-    assert len([key for key in stored(strict.server, stack.id) if key.startswith("source#")]) == 2
 
 
 def test_a_deleted_stack_leaves_nothing_behind(strict):

@@ -155,7 +155,7 @@ def test_a_rule_that_no_stack_asks_for_is_drift_and_stays(heat):
     assert findings(heat, stack, checks=2) == {"firewall": "drift"}
     [found] = health(heat, stack)["findings"]
     assert found["added"] == [f"rule {added}: IPv4 any protocol from 0.0.0.0/0"]
-    assert "put it in the template" in found["not_repaired_because"]
+    assert "--remove-added" in found["not_repaired_because"]
     assert heat.show(stack)["stack_status"] == "CREATE_COMPLETE"
     assert heat.request("POST", f"{stack.path}/actions", {"check": None}).ok
     heat.wait(stack, "CHECK_COMPLETE")

@@ -37,5 +37,5 @@ def leave(version: Version) -> None:
 
 def _cleared(rnd: Round, version: Version) -> frozenset[str]:
     point = version.breakpoint
-    revisits = rnd.tree.running.revisits if rnd.tree.running else 0
+    revisits = rnd.tree.running.revisits.made if rnd.tree.running else 0
     return point.cleared if point.operation >= rnd.operation_of(version).number - revisits else frozenset()

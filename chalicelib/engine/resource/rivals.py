@@ -121,7 +121,7 @@ def make_room(rnd: Round, stack: Stack, version: Version, target: Target) -> Wor
     for other_id, claims in asks.items():
         if rival := tree.versions.get(other_id):
             clear &= yield from way.give(rival, claims)
-    if not clear or stack.operation.failure or (tree.running and tree.running.revisit is Revisit.NOW):
+    if not clear or stack.operation.failure or (tree.running and tree.running.revisits.due is Revisit.NOW):
         return None
     rnd.sink.claimed(rnd, version, taken, dropped)
     shared = (shared - {each.key for each in undone}) | {each.key for each in left}

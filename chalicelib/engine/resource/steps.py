@@ -383,4 +383,4 @@ def _consume(rnd: Round, physical_ids: Iterable[str]) -> None:
     for version in filter(None, map(tree.owner_of, physical_ids)):
         version.physical.taint = Taint.CONSUMED
         if tree.running and tree.running.phase is Phase.FORWARD and not gate.is_garbage(tree, version):
-            tree.running.revisit = Revisit.NOW
+            tree.running.disturb(Revisit.NOW)

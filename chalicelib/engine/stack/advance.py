@@ -61,7 +61,7 @@ def _end(rnd: Round, stack: Stack, failure: Failure | None) -> None:
 def _build(rnd: Round, stack: Stack) -> Work[None]:
     operation, tree = stack.operation, rnd.tree
     if operation.phase is Phase.FORWARD:
-        if operation.revisit is Revisit.NOW:
+        if operation.revisits.due is Revisit.NOW:
             revisit.begin(rnd)
         victims = operation.intent.versions if isinstance(operation.intent, Restart) else ()
         progress = yield from delete.clear(rnd, [tree.versions[each] for each in sorted(victims)], operation.deadline)

@@ -14,6 +14,7 @@ from chalicelib.engine import gate
 from chalicelib.engine.resource import delete, names, rivals
 from chalicelib.engine.resource.nested import Work
 from chalicelib.engine.round import Round
+from chalicelib.engine.state.stacks import Revisits
 from chalicelib.engine.state.versions import Loan, Version
 from chalicelib.resources.claims import Consuming
 from chalicelib.resources.contract import Failed
@@ -52,7 +53,7 @@ def ready_to_clean(rnd: Round) -> Work[bool]:
     )
     if progress.failure and not progress.busy:
         raise Failed(progress.failure.message, progress.failure.error)
-    if progress.done and operation.revisit:
+    if progress.done and operation.revisits.due:
         operation.foresight = replace(operation.foresight, rescued=frozenset(rescued))
         begin(rnd)
         return False
@@ -61,9 +62,9 @@ def ready_to_clean(rnd: Round) -> Work[bool]:
 
 def begin(rnd: Round) -> None:
     operation = rnd.tree.root.operation
-    if operation.revisits == MOST:
+    if operation.revisits.made == MOST:
         raise Failed("The template's resources keep taking what others among them need.", "Conflict")
-    operation.number, operation.revisits, operation.revisit = operation.number + 1, operation.revisits + 1, None
+    operation.number, operation.revisits = operation.number + 1, Revisits(operation.revisits.made + 1)
 
 
 def _consumes(rnd: Round, version: Version) -> bool:

@@ -139,6 +139,11 @@ class Draft(Tracked):
     chronicled: bool = field(name="chronicled", default=False)
 
 
+class Revisits(Value, frozen=True):
+    made: int = field(name="made", default=0)
+    due: Revisit | None = field(name="due", default=None)
+
+
 class Operation(Tracked):
     # It counts this stack's operations, from 1. A revisit counts as one.
     number: int = field(name="number", default=0)
@@ -168,19 +173,18 @@ class Operation(Tracked):
     revocation: Reply | None = field(name="revocation", default=None)
     # Without it, no resource that the template keeps is made to give way.
     foresight: Foresight | None = field(name="foresight", default=None)
-    revisit: Revisit | None = field(name="revisit", default=None)
-    # How often that has been done.
-    revisits: int = field(name="revisits", default=0)
+    revisits: Revisits = field(name="revisits", default=Revisits())
     terms: Terms = field(name="terms", default_factory=Terms)
     draft: Draft = field(name="draft", default_factory=Draft)
 
-    def disturb(self) -> None:
-        self.revisit = self.revisit or Revisit.AFTERWARDS
+    def disturb(self, when: Revisit = Revisit.AFTERWARDS) -> None:
+        if self.revisits.due is not Revisit.NOW:
+            self.revisits = Revisits(self.revisits.made, when)
 
     @property
     def first(self) -> int:
         """The number that it began with."""
-        return self.number - self.revisits
+        return self.number - self.revisits.made
 
     @property
     def busy(self) -> bool:
