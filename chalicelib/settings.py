@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -18,6 +19,7 @@ class Settings(Limits):
     kms_key: str = "alias/latent"
     state_machine: str = ""  # Its ARN.
     event_bus: str = "default"
+    parameters: str = ""  # The path in Parameter Store of the passwords. Empty if they are given as settings.
 
     # The cloud
     auth_url: str = ""  # It always ends in /v3 here.
@@ -53,11 +55,17 @@ class Settings(Limits):
     max_snapshots: int = 32  # Of a stack.
     max_stacks: int = 10_000  # In a project.
     max_workers: int = 32  # A project's batches and slow rounds at one time; and, apart from those, its slow requests.
+    max_requests_per_minute: int = 30_000  # Of a project's members.
+    max_signals_per_minute: int = 12_000  # Of its guests.
     keep_deleted: int = 7 * 86_400  # Seconds for which a deleted stack stays readable by id.
 
     # Set by the local runtime, whose lock proves that whatever began before this time is dead.
     started_at: float = 0.0
     outbox: bool = False  # Also set by it: notifications go to the table, for its webhook.
+
+
+def on_lambda() -> bool:
+    return "AWS_LAMBDA_FUNCTION_NAME" in os.environ
 
 
 def names(text: str) -> list[str]:
@@ -81,11 +89,15 @@ def _parse(name: str, text: str, like: Any) -> Any:
 
 @functools.cache
 def settings() -> Settings:
+    return read(os.environ)
+
+
+def read(variables: Mapping[str, str]) -> Settings:
     given: dict[str, Any] = {}
     for field in fields(Settings):
         name = f"LATENT_{field.name.upper()}"
-        if name in os.environ:
-            given[field.name] = _parse(name, os.environ[name], field.default)
+        if name in variables:
+            given[field.name] = _parse(name, variables[name], field.default)
             if field.name.startswith("max_") and not given[field.name] > 0:
                 raise ValueError(f"{name} must be above 0. No value turns a limit off.")
     given["auth_url"] = keystone_v3(given.get("auth_url", ""))

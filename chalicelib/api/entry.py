@@ -73,6 +73,7 @@ def _record(request: Request, route: router.Route | None, status: int, seconds: 
     log.info(
         "request",
         request=request.id,
+        source=request.source,
         method=request.method,
         route=route.pattern if route else None,
         status=status,

@@ -67,6 +67,7 @@ ROUTES = [
     Route("POST", f"{S}/snapshots/{{snapshot}}/restore/preview", "heat.snapshots:preview", "writer"),
     Route("GET", f"{S}/health", "heat.health:show", "reader"),
     Route("POST", f"{S}/health", "heat.health:check", "writer"),
+    Route("GET", f"{S}/driver", "heat.driver:show", "reader"),
     Route("GET", f"{S}/events", "heat.events:index", "reader"),
     Route("GET", f"{S}/resources", "heat.resources:index", "reader"),
     Route("GET", R, "heat.resources:show", "reader"),

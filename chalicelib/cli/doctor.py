@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import secrets
 import shlex
+import time
 import uuid
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -16,27 +19,37 @@ from chalicelib.cli.env import has_front
 if TYPE_CHECKING:
     from openstack.connection import Connection
 
+T = TypeVar("T")
+
 _LOGS = "Read the log of the {} function, or the output of latent serve."
 _REACH = (
-    "The service cannot reach its cloud or its table. Check LATENT_AUTH_URL; a private cloud needs SUBNETS and "
-    "SECURITY_GROUPS, and a private authority CA_BUNDLE. " + _LOGS.format("API")
+    "The service cannot reach its cloud, table, bucket or key. Check LATENT_AUTH_URL; a private cloud needs "
+    "SUBNETS and SECURITY_GROUPS, and a private authority CA_BUNDLE. " + _LOGS.format("API")
 )
 _STUCK = "Look for failed executions of the state machine, and for throttled functions. " + _LOGS.format("plan")
 _BY_STATUS = {
     401: "The service asks another Keystone than yours. Compare its LATENT_AUTH_URL with your OS_AUTH_URL.",
+    429: "The project or the stage is over its rate limit. Wait a minute, or raise the limit.",
     403: "Changing stacks takes a writer's role in this project. A reader can run: latent doctor --read-only",
     404: "Check the URL. On AWS it includes the gateway's stage, as in https://….amazonaws.com/api",
     **dict.fromkeys((500, 502, 503, 504), _REACH),
 }
 
-_HANDLE = {"handle": {"type": "OS::Heat::WaitConditionHandle"}}
-_WAIT = {"type": "OS::Heat::WaitCondition", "properties": {"handle": {"get_resource": "handle"}, "timeout": 300}}
 _GROUP = {"type": "OS::Neutron::SecurityGroup", "properties": {"description": "Made and deleted by latent doctor"}}
+_DELAY = {"type": "OS::Heat::Delay", "properties": {"min_wait": 2}}
+_LARGE = 40_000  # Random bytes. More than an item holds, so the body goes to the bucket.
+# Seconds. A driver that is not woken stays parked for longer, until its lease lapses or the sweep comes by.
+_PROMPTLY = 30
+_SCHEDULE = 75
 
 
 def _template(**resources: Json) -> Json:
-    outputs = {name: {"value": {"get_attr": ["handle", name]}} for name in ("endpoint", "token")}
-    return {"heat_template_version": "2021-04-16", "resources": _HANDLE | resources, "outputs": outputs}
+    wait = {"type": "OS::Heat::WaitCondition", "properties": {"handle": {"get_resource": "handle"}, "timeout": 600}}
+    return {
+        "heat_template_version": "2021-04-16",
+        "parameters": {"large": {"type": "string"}},
+        "resources": {"handle": {"type": "OS::Heat::WaitConditionHandle"}, "wait": wait, **resources},
+    }
 
 
 def _say(mark: str, colour: str, text: str) -> None:
@@ -86,19 +99,60 @@ def _settle(stack: Stack, status: str, timeout: float) -> None:
         raise ApiError(f"{found['stack_status']}: {found['stack_status_reason']}")
 
 
+def _until(ask: Callable[[], T | None], timeout: float, fault: str) -> T:
+    end = time.monotonic() + timeout
+    while not (answer := ask()):
+        if time.monotonic() > end:
+            raise ApiError(f"{fault} after {timeout:.0f} s")
+        time.sleep(0.5)
+    return answer
+
+
 def _exercise(api: Api, stack: Stack, timeout: float) -> None:
-    with _check("The state machine drives it to completion", _STUCK):
-        _settle(stack, "CREATE_COMPLETE", timeout)
+    began = time.monotonic()
+
+    def get(part: str, key: str) -> Any:
+        return api.call("GET", f"{stack.path}/{part}")[key]
+
+    def waits() -> bool:
+        return any(
+            each["resource_name"] == "wait" and each["resource_status"] == "CREATE_IN_PROGRESS"
+            for each in get("resources", "resources")
+        )
+
+    def update(**resources: Json) -> None:
+        api.call("PATCH", stack.path, {"template": _template(**resources)})
+        _settle(stack, "UPDATE_COMPLETE", timeout)
+
+    def new_run(function: str) -> Json | None:
+        run: Json | None = get("driver", "driver")["schedules"][function]
+        return run if run and run["seconds_ago"] < time.monotonic() - began else None
+
+    with _check("The state machine starts on it", _STUCK):
+        _until(waits, timeout, "Its wait condition has not begun")
+    with _check("Its driver parks", f"The park function must be able to write to the table. {_LOGS.format('park')}"):
+        _until(lambda: get("driver", "driver")["has_parked"], timeout, "No task token is stored")
     with _check("A guest's signed URL takes a signal", "Check LATENT_PUBLIC_URL, and the custom domain's DNS record."):
-        handle = stack.outputs()
+        handle = get("resources/handle", "resource")["attributes"]
         headers = {"X-Auth-Token": handle["token"]} if handle["token"] else {}
         reply = api.send("POST", handle["endpoint"], json={"status": "SUCCESS"}, headers=headers, authenticated=False)
         if not reply.ok:
             raise ApiError(f"{reply.status_code} {reply.reason}")
-    remedy = f"The act function must reach the endpoints in the cloud's catalog. {_LOGS.format('act')}"
-    with _check("An update sees the signal, and makes a security group in the cloud", remedy):
-        api.call("PUT", stack.path, {"template": _template(wait=_WAIT, group=_GROUP)})
-        _settle(stack, "UPDATE_COMPLETE", timeout)
+    with _check("The signal wakes the driver", f"The API's role needs states:SendTaskSuccess. {_LOGS.format('API')}"):
+        _settle(stack, "CREATE_COMPLETE", min(timeout, _PROMPTLY))
+    with _check("A timer wakes the driver", _STUCK):
+        update(delay=_DELAY)
+    remedy = (
+        f"The plan function must be able to invoke act, and act to reach the cloud's endpoints. {_LOGS.format('act')}"
+    )
+    with _check("An update makes a security group in the cloud", remedy):
+        update(group=_GROUP)
+    for function in get("driver", "driver")["schedules"]:
+        remedy = f"Check that its EventBridge rule is enabled. {_LOGS.format(function)}"
+        with _check(f"The {function} function runs each minute", remedy):
+            run = _until(functools.partial(new_run, function), _SCHEDULE, "No run has ended")
+            if run["failures"]:
+                raise ApiError(f"Its last run failed for {run['failures']} stacks")
 
 
 def _check_cloud(login: Connection) -> None:
@@ -123,8 +177,8 @@ def _check_cloud(login: Connection) -> None:
 def doctor(url: str | None, os_cloud: str | None, survey: bool, read_only: bool, timeout: float) -> None:
     """Check a deployment and your login from end to end, and say what to fix.
 
-    It makes a stack with one security group, signals it as a guest would, and deletes it. With --cloud it says what
-    will work on your cloud and what to set, and makes only a credential and a Swift container, which it deletes.
+    It makes a stack that waits for a signal and a timer and has one security group, and deletes it. With --cloud it
+    says what will work on your cloud and what to set, and makes and deletes only a credential and a Swift container.
     """
     if survey and read_only:
         raise click.UsageError("--cloud makes a credential and a container, so it does not go with --read-only.")
@@ -139,8 +193,8 @@ def doctor(url: str | None, os_cloud: str | None, survey: bool, read_only: bool,
     if read_only:
         return
     name = f"latent-doctor-{uuid.uuid4().hex[:8]}"
-    with _check(f"It stores the stack {name}", _LOGS.format("API")):
-        stack = api.create(name, _template())
+    with _check(f"It stores the stack {name}, with a large body in the bucket", _LOGS.format("API")):
+        stack = api.create(name, _template(), parameters={"large": secrets.token_hex(_LARGE)})
     try:
         _exercise(api, stack, timeout)
     finally:

@@ -6,7 +6,7 @@ import contextlib
 import functools
 from typing import TYPE_CHECKING, Any
 
-from chalicelib.cloud import errors
+from chalicelib.cloud import errors, passwords
 from chalicelib.cloud.client import Cloud
 from chalicelib.settings import settings
 
@@ -60,7 +60,10 @@ def _find(kind: str, name: str) -> str | None:
 def _admin() -> Cloud:
     config = settings()
     login = _login(
-        config.stack_domain_admin, config.stack_domain_password, config.region, domain_id=config.stack_domain
+        config.stack_domain_admin,
+        passwords.password("stack_domain_password"),
+        config.region,
+        domain_id=config.stack_domain,
     )
     return Cloud(login, config.region)
 

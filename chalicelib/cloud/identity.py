@@ -17,11 +17,13 @@ from cachetools import TLRUCache
 
 from chalicelib.cloud import errors, transport
 from chalicelib.cloud.credential import Credential
+from chalicelib.cloud.passwords import password
 from chalicelib.settings import names, settings
 
 CACHE_SECONDS = 60
 CACHE_SIZE = 50_000  # In endpoints, which are most of a token: some 25 MB.
 TIMEOUT = 12
+_FROM_EC2_KEYS = "ec2credential"
 _TOKEN = re.compile(r"[!-~]{1,8192}")
 
 
@@ -115,11 +117,21 @@ def validate(token: str) -> Caller:
     with _lock:
         if known := _cache.get(key):
             return replace(known, token=token)
-    headers = {"X-Auth-Token": token, "X-Subject-Token": token, "OpenStack-Identity-Access-Rules": "1.0"}
-    caller = _caller(token, _token(keystone("GET", "/auth/tokens", headers)))
+    caller = _caller(token, describe(token))
     with _lock:
         _cache[key] = replace(caller, token="")  # The token itself does not outlive its request.
     return caller
+
+
+def describe(token: str) -> dict[str, Any]:
+    headers = {"X-Auth-Token": token, "X-Subject-Token": token, "OpenStack-Identity-Access-Rules": "1.0"}
+    reply = keystone("GET", "/auth/tokens", headers)
+    if reply.status == 403 and settings().trustee_id:
+        # A token from EC2 keys works in every service but Keystone, so it cannot validate itself.
+        second = keystone("GET", "/auth/tokens", headers | {"X-Auth-Token": _trustees_token()})
+        if second.status == 200 and _FROM_EC2_KEYS in document(second, "token")["methods"]:
+            reply = second
+    return _token(reply)
 
 
 def log_in(credential: Credential) -> Caller:
@@ -137,20 +149,22 @@ def log_in(credential: Credential) -> Caller:
 
 def ec2_token(signed: dict[str, Any]) -> str | None:
     """A token for whoever signed a request with EC2 keys. Newer Keystones answer only a user with the service role."""
-    headers = {}
-    if settings().trustee_id:
-        login = keystone("POST", "/auth/tokens?nocatalog", body={"auth": {"identity": _trustee()}})
-        headers["X-Auth-Token"] = login.headers.get("X-Subject-Token", "")
+    headers = {"X-Auth-Token": _trustees_token()} if settings().trustee_id else {}
     reply = keystone("POST", "/ec2tokens", headers, {"credentials": signed})
     try:
-        # The newest Keystones give a token that cannot validate itself, and so could run no stack.
         return validate(reply.headers.get("X-Subject-Token", "")).token if reply.status == 200 else None
     except errors.Unauthorized:
         return None
 
 
+def _trustees_token() -> str:
+    """It is scoped to the trustee's default project, which is where a service role must be."""
+    login = keystone("POST", "/auth/tokens?nocatalog", body={"auth": {"identity": _trustee()}})
+    return login.headers.get("X-Subject-Token", "")
+
+
 def _trustee() -> dict[str, Any]:
-    user = {"id": settings().trustee_id, "password": settings().trustee_password}
+    user = {"id": settings().trustee_id, "password": password("trustee_password")}
     return {"methods": ["password"], "password": {"user": user}}
 
 
@@ -177,7 +191,9 @@ def _caller(token: str, body: dict[str, Any]) -> Caller:
         is_admin=has_admin_role and ("system" in body or _is_admin_project(body)),
         # These types act with the caller's own rights, so the cloud's policy has the last word on them.
         may_use_admin_types=has_admin_role and "domain" not in body and body.get("is_admin_project", True),
-        restricted=bool(application.get("restricted")) or "OS-TRUST:trust" in body,
+        restricted=bool(application.get("restricted"))
+        or "OS-TRUST:trust" in body
+        or _FROM_EC2_KEYS in body.get("methods", ()),
         application=application.get("id", ""),
         application_name=application.get("name", ""),
         access_rules=application.get("access_rules"),

@@ -7,13 +7,15 @@ from typing import Any
 
 import requests
 from keystoneauth1 import access, session
+from keystoneauth1.exceptions import Forbidden
 from keystoneauth1.identity import v3
 from openstack.config.cloud_region import from_session
 from openstack.connection import Connection
 
-from chalicelib.cloud import transport
+from chalicelib.cloud import identity, transport
 from chalicelib.cloud.client import TIMEOUT
 from chalicelib.cloud.credential import Credential
+from chalicelib.cloud.passwords import password
 from chalicelib.cloud.sharing import Shared
 from chalicelib.settings import settings
 
@@ -43,7 +45,10 @@ class _CallersToken(_SharedLogin, v3.Token):
     def get_auth_ref(self, session: Any) -> access.AccessInfoV3:
         token = self.auth_methods[0].token  # type: ignore[attr-defined]
         headers = {"X-Auth-Token": token, "X-Subject-Token": token, "OpenStack-Identity-Access-Rules": "1.0"}
-        reply = session.get(self.token_url, headers=headers, authenticated=False, log=False)
+        try:
+            reply = session.get(self.token_url, headers=headers, authenticated=False, log=False)
+        except Forbidden:  # It may be from EC2 keys, which takes the trustee to confirm.
+            return access.AccessInfoV3({"token": identity.describe(token)}, auth_token=token)
         return access.AccessInfoV3(reply.json(), auth_token=token)
 
 
@@ -83,8 +88,8 @@ def _plugin(credential: Credential, auth_url: str) -> v3.Auth:
     if credential.kind == "token":
         return _CallersToken(auth_url, credential.secret)
     if credential.kind == "trust":
-        config = settings()
-        return Password(auth_url, user_id=config.trustee_id, password=config.trustee_password, trust_id=credential.id)
+        trustee = settings().trustee_id
+        return Password(auth_url, user_id=trustee, password=password("trustee_password"), trust_id=credential.id)
     return _Application(
         auth_url, application_credential_id=credential.id, application_credential_secret=credential.secret
     )

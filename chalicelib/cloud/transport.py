@@ -22,6 +22,7 @@ import urllib3
 from chalicelib.cloud import errors
 from chalicelib.settings import settings
 
+IDLE = 60  # Seconds for which a connection is kept unused.
 _deadline = contextvars.ContextVar("deadline", default=math.inf)
 _CLIENT_REFUSED = ("CERTIFICATE_REQUIRED", "UNKNOWN_CA", "BAD_CERTIFICATE", "CERTIFICATE_EXPIRED")
 
@@ -70,15 +71,26 @@ class _Response(http.client.HTTPResponse):
         self.fp = io.BufferedReader(_Reader(self.fp.detach(), sock))
 
 
+class _Connection(urllib3.connection.HTTPConnection):
+    response_class = _Response
+    _used = math.inf
+
+    def request(self, *args: Any, **named: Any) -> None:  # type: ignore[override]
+        self._used = time.time()
+        super().request(*args, **named)
+
+    @property
+    def is_connected(self) -> bool:
+        """Lambda purges an idle connection without a word, and a POST that is sent on one cannot be repeated."""
+        return time.time() - self._used < IDLE and super().is_connected
+
+
 class _Plain(urllib3.HTTPConnectionPool):
-    class ConnectionCls(urllib3.connection.HTTPConnection):
-        response_class = _Response
+    ConnectionCls = _Connection
 
 
 class _Secure(urllib3.HTTPSConnectionPool):
-    class ConnectionCls(urllib3.connection.HTTPSConnection):
-        response_class = _Response
-
+    class ConnectionCls(_Connection, urllib3.connection.HTTPSConnection):
         def connect(self) -> None:
             config = settings()
             self.ssl_context = _tls(config.ca_bundle, config.client_cert, config.client_key)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from chalicelib.driver import telemetry
 from chalicelib.driver.wake import take_over, wake
 from chalicelib.settings import settings
-from chalicelib.store import blobs, events, inbox, items, leases, roots, trees, upgrades
+from chalicelib.store import blobs, events, heartbeats, inbox, items, leases, roots, trees, upgrades
 
 # A message this old was not announced by its sender. One this much older shows that the driver is lost,
 # unless it has done something in that time.
@@ -27,7 +27,7 @@ _upgraded = False
 
 
 def handle() -> None:
-    now = time.time()
+    now, failures = time.time(), 0
     for root, job in _jobs(now):
         if time.time() > now + _BUDGET:
             break
@@ -35,6 +35,8 @@ def handle() -> None:
             job(root)
         except Exception:  # One root must not keep the rest waiting.
             telemetry.log.exception("The sweep failed for a root", root=root)
+            failures += 1
+    heartbeats.beat("sweep", failures)
 
 
 def _jobs(now: float) -> Iterator[tuple[str, Callable[[str], None]]]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 from typing import TYPE_CHECKING
 
 from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
@@ -12,7 +11,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from pynamodb.exceptions import PynamoDBException
 
 from chalicelib import logs
-from chalicelib.settings import settings
+from chalicelib.settings import on_lambda, settings
 from chalicelib.store import aws
 from chalicelib.store.items import NewerFormat, Unreadable
 
@@ -47,7 +46,7 @@ def metric(name: str, value: float = 1) -> None:
     for meter in meters:
         meter(name, float(value))
     # CloudWatch reads metrics out of Lambda's log. Anywhere else they would only be noise.
-    if "AWS_LAMBDA_FUNCTION_NAME" in os.environ:
+    if on_lambda():
         metrics = EphemeralMetrics(namespace="Latent", service=logs.service())
         metrics.add_metric(name, unit, float(value))
         metrics.flush_metrics()

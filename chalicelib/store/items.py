@@ -17,12 +17,14 @@
 |                     | live#TIME#ID, gone#...  | Listings                                       |
 | record#PROJECT#KIND | A key                   | Software configs, objects' owners and the like |
 | turns#PROJECT#POOL  | A number                | A turn that some slow work holds               |
+| turns#PROJECT#tallies | requests, signals     | How many it has sent this minute               |
 | trouble#PROJECT     | REGION and SERVICE      | An outage or a rate limit                      |
 | chore#PARTITION     | blobs                   | When `sweep` is to clear its folder of blobs   |
 | chore#ROOT          | trim                    | The events that `sweep` is to drop             |
 | projects            | PROJECT                 | Every project that has made a stack            |
 | deployment          | upgraded                | The format that every root has been brought to |
 |                     | frozen                  | Why the deployment does nothing, if so         |
+|                     | sweep, health           | When each last ran, on AWS                     |
 | outbox              | A time                  | Notifications that wait for the webhook        |
 | keyring             | keys                    | The data keys, wrapped by KMS                  |
 """

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextvars
 import os
 import zlib
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,6 +20,7 @@ T = TypeVar("T")
 
 # A hundred of these fit in a transaction's 4 MB.
 MAX_BODY = 32_000
+_THREADS = 10  # As many as boto3 keeps connections.
 
 
 def seal(pk: str, sk: str, value: Any, **attributes: Any) -> Item:
@@ -44,6 +48,15 @@ def parse(item: Item, text: bytes, as_type: type[T]) -> T:
         return format1.read(item, text, as_type)
     except msgspec.ValidationError as error:
         raise Unreadable(f"The item {item.pk} {item.sk} is not in format {item.format}: {error}") from None
+
+
+def fetch_bodies(found: Iterable[Item]) -> None:
+    """One after another, a thousand blobs would take longer than a request may. A few are not worth the threads."""
+    if len(away := [each for each in found if each.blob and not each.body]) > _THREADS:
+        with ThreadPoolExecutor(_THREADS) as pool:
+            fetching = [pool.submit(contextvars.copy_context().run, blobs.get, each.blob) for each in away]
+        for item, fetched in zip(away, fetching, strict=True):
+            item.body = fetched.result()
 
 
 def unseal_json(item: Item) -> bytes:

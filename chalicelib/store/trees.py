@@ -82,6 +82,7 @@ def _read(root: str, head: leases.Head | None) -> list[Item]:
 
 
 def _open(desired: DesiredState, sources: Mapping[str, Source] | None, found: list[Item]) -> Tree:
+    sealing.fetch_bodies(found)
     entities: list[Entity] = [
         sealing.unseal(each, _RECORDS[each.sk.partition("#")[0]]) for each in found if each.format == items.FORMAT
     ]

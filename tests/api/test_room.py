@@ -1,9 +1,7 @@
 import json
 
-import pytest
-
 from chalicelib.api.http import room
-from chalicelib.api.http.request import ApiError, Response
+from chalicelib.api.http.request import Response
 
 
 def test_a_reply_is_ascii_unless_only_utf8_fits():
@@ -11,12 +9,6 @@ def test_a_reply_is_ascii_unless_only_utf8_fits():
     body = ["é" * 1_200_000, "\ud800"]
     content = Response(body).content().encode()
     assert (json.loads(content), len(content) < 2_500_000) == (body, True)
-
-
-def test_a_runtime_that_escapes_the_reply_has_less_room(monkeypatch):
-    monkeypatch.setenv("AWS_EXECUTION_ENV", "AWS_Lambda_python3.11")
-    with pytest.raises(ApiError, match="limit of 6 MB"):
-        Response(["é" * 1_200_000]).content()
 
 
 def test_a_page_is_filled_by_bytes_and_always_has_an_item():

@@ -18,7 +18,9 @@ LOW_LIMITS = {
 
 @pytest.fixture(scope="session")
 def strict_server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("strict"), env=LOW_LIMITS) as server:
+    # The tally of a project's rate would count as a write by whichever request it fell to.
+    untallied = {"LATENT_MAX_REQUESTS_PER_MINUTE": str(10**9)}
+    with Server(tmp_path_factory.mktemp("strict"), env=LOW_LIMITS | untallied) as server:
         yield server
 
 

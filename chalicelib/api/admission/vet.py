@@ -21,7 +21,7 @@ from chalicelib.engine.state.lookups import Answered, Lookup, Refused, Reply
 from chalicelib.engine.state.requests import DesiredState, Source
 from chalicelib.engine.state.tree import Tree
 from chalicelib.resources import registry
-from chalicelib.settings import settings
+from chalicelib.settings import on_lambda, settings
 from chalicelib.template.environment import Environment
 from chalicelib.template.problems import Problem, TemplateError
 from chalicelib.template.slips import Nest, refused_by_api
@@ -30,6 +30,7 @@ from chalicelib.template.template import parse_template
 SECONDS = 15
 RESERVE = 8  # For delegating and storing.
 THREADS = 6
+_ACCESS_KEY = "AWS::IAM::AccessKey"
 
 
 def validate(desired: DesiredState, source: Source, *, allow_missing: bool = False) -> tuple[Tree, Report]:
@@ -44,7 +45,7 @@ def vet(
     """Raises whatever is wrong. The revision comes back with its summary and its look-ups."""
     tree, report = validate(desired, source)
     availability.refuse_admin_types(request.caller, report.types)
-    if problems := [*absent_types(request, report, desired.region), *report.problems]:
+    if problems := [*absent_types(request, report, desired.region), *unusable_keys(report, old), *report.problems]:
         raise TemplateError(*problems)
     availability.refuse_unknown_regions(
         request.caller, [each.spec.region for each in tree.stacks.values() if each.spec]
@@ -86,6 +87,19 @@ def absent_types(request: Request, report: Report, region: str = "") -> list[Pro
         for name, where in report.types.items()
         if (why := availability.unavailable(request.caller, name, region))
     ]
+
+
+def unusable_keys(report: Report, old: Tree | None = None) -> list[Problem]:
+    """A stack that has such a key already may still be changed."""
+    where = report.types.get(_ACCESS_KEY)
+    if not (where and on_lambda()) or (old and any(each.builtin == _ACCESS_KEY for each in old.versions.values())):
+        return []
+    message = (
+        f"{_ACCESS_KEY} cannot work on this deployment: API Gateway removes the signature from the requests of "
+        "cfn-init and cfn-hup. Without keys, cfn-init reads the metadata that its server booted with. For later "
+        "changes use an OS::Heat::SoftwareDeployment, with the software_config_transport POLL_SERVER_CFN."
+    )
+    return [dataclasses.replace(where, message=message, kind="ResourceTypeUnavailable")]
 
 
 def answer(request: Request, desired: DesiredState, questions: Mapping[str, Question]) -> dict[str, Reply]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from chalicelib.api.http import audit
+from chalicelib.api.http import audit, rate_limit
 from chalicelib.api.http.request import ApiError, Request
 from chalicelib.api.http.router import Access
 from chalicelib.cloud import errors, identity
@@ -40,6 +40,7 @@ def admit(request: Request, access: Access) -> None:
         raise forbidden(lacks_writer_role(caller))
     if access == "admin" and not caller.is_admin:
         raise forbidden("Only an admin of the whole cloud may.")
+    rate_limit.count(caller.project, "requests")
     if access == "writer":
         audit.begin(request)
 

@@ -59,10 +59,13 @@ def _run(request: Request, name: str, params: Params) -> dict[str, Any]:
 
 
 def _fault(error: ApiError, as_json: bool) -> Response:
-    status = error.status if error.status >= 500 else 403 if error.status in (401, 403) else 400
+    status = error.status if error.status >= 500 or error.status == 429 else 403 if error.status in (401, 403) else 400
     code = {400: _CODES.get(error.kind, "ValidationError"), 403: "AccessDenied", 503: "ServiceUnavailable"}
+    code[429] = "Throttling"  # On which AWS's clients try again.
     fault = {"Type": "Sender" if status < 500 else "Server", "Code": code.get(status, "InternalFailure")}
-    return _reply("ErrorResponse", {"Error": fault | {"Message": str(error)}}, status, as_json)
+    reply = _reply("ErrorResponse", {"Error": fault | {"Message": str(error)}}, status, as_json)
+    reply.headers |= error.headers
+    return reply
 
 
 def _reply(tag: str, content: dict[str, Any], status: int, as_json: bool) -> Response:

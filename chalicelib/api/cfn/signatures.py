@@ -11,6 +11,7 @@ import re
 
 from chalicelib.api.http.request import ApiError, Request
 from chalicelib.cloud import identity
+from chalicelib.settings import on_lambda
 
 _VERSION_4 = re.compile(r"AWS4-HMAC-SHA256 Credential=([^/]+)/.*Signature=(\w+)")
 
@@ -23,10 +24,11 @@ def token_of(request: Request, params: dict[str, str]) -> str:
     access, signature = signed.groups() if signed else (params.get("AWSAccessKeyId"), params.get("Signature"))
     if access and signature and (token := _check(request, params, access, signature)):
         return token
+    why = "The request is not signed with keys that this cloud's Keystone confirms to Latent."
+    if on_lambda() and not signature:
+        why = "The request has no signature. API Gateway removes those of version 4, so EC2 keys cannot work here."
     raise ApiError(
-        403,
-        "The request is not signed with keys that this cloud's Keystone confirms to Latent. Most clouds confirm none: "
-        "give a Keystone token as the session token (AWS_SESSION_TOKEN), with any key and secret.",
+        403, f"{why} Give a Keystone token as the session token (AWS_SESSION_TOKEN), with any key and secret."
     )
 
 
@@ -37,7 +39,12 @@ def _check(request: Request, params: dict[str, str], access: str, signature: str
         "host": request.headers.get("host", ""),
         "verb": request.method,
         "path": request.full_path,
-        "params": {name: value for name, value in params.items() if name != "Signature"},
+        # Version 4 signs a form as the body, and only the query as parameters.
+        "params": {
+            name: value
+            for name, value in params.items()
+            if name != "Signature" and ("Signature" in params or name in request.query)
+        },
         "headers": {name.title(): value for name, value in request.headers.items()},
         "body_hash": hashlib.sha256(request.text.encode()).hexdigest(),
     }

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from chalicelib.api.guests import metadata, principal
 from chalicelib.api.guests.principal import Principal, denied
-from chalicelib.api.http import audit
+from chalicelib.api.http import audit, rate_limit
 from chalicelib.api.http.request import ApiError, Request, Response, parse_json
 from chalicelib.signing import RUN, is_guest_token, run_of
 
@@ -74,6 +74,7 @@ def _signal(request: Request, guest: Principal, run: str) -> Response:
     from chalicelib.driver import requests
     from chalicelib.resources.protocols import BadSignal, Signalled
 
+    rate_limit.count(guest.stack.project, "signals")
     if run not in ("", str(guest.version.latest.serial)):
         return Response(text="null")
     # Whatever type it claims: cfn-signal sends none, and a bare `curl -d` calls its JSON a form.

@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 
-from chalicelib.api.http.request import ApiError, Request
+from chalicelib.api.http.request import GATEWAY_TIMEOUT, ApiError, Request
 from chalicelib.settings import settings
 from chalicelib.store.turns import Turn
 from chalicelib.template import allowance
 
 # Processor seconds after which a request needs one of its project's turns.
 SLOW = 1.0
+LAST_MOMENT = 3.0  # Seconds before the time-out. They cover a cold start, which the request's clock leaves out.
 
 
 @contextlib.contextmanager
@@ -24,6 +25,10 @@ def bounded(request: Request) -> Iterator[None]:
         nonlocal turn, refusal
         if used.seconds > limit:
             message = f"The template takes more than the limit of {limit:g} s of processor time to work out."
+            refusal = ApiError(400, message, "RequestLimitExceeded")
+        elif used.seconds > limit / 2 and request.time_left < LAST_MOMENT:
+            # A function that has part of a core meets the gateway's time-out before the limit.
+            message = f"The template takes too much processor time to work out within the limit of {GATEWAY_TIMEOUT} s."
             refusal = ApiError(400, message, "RequestLimitExceeded")
         elif used.seconds > SLOW and turn is None and request.authenticated:
             turn = held.enter_context(Turn(request.authenticated.project, "requests"))

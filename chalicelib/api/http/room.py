@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 import json
-import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -21,8 +20,8 @@ def to_json(value: Any, *, escaped: bool = False) -> str:
 
 
 def of_text(text: str) -> int:
-    """Lambda counts a body as a JSON string. Before Python 3.12, its runtime escapes all that is not ASCII."""
-    return len(to_json(text, escaped=os.environ.get("AWS_EXECUTION_ENV") == "AWS_Lambda_python3.11").encode())
+    """Lambda counts a body as a JSON string."""
+    return len(to_json(text).encode())
 
 
 def of(value: Any) -> int:
