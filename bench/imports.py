@@ -13,6 +13,7 @@ from pathlib import Path
 
 from bench.report import BenchError, Report, progress
 from bench.service import ROOT
+from infra import package
 
 RUNS = 5
 HEAVY = ("openstack", "paramiko", "yaql")
@@ -87,7 +88,7 @@ def run() -> Report:
         task, libraries = _package(Path(folder))
         for name, (modules, types, limit) in FUNCTIONS.items():
             given = json.dumps([str(task), str(libraries), modules, types])
-            probes = (_run(task, sys.executable, "-I", "-S", "-B", "-c", _PROBE, given) for _ in range(RUNS))
+            probes = (_run(task, package.interpreter(), "-I", "-S", "-B", "-c", _PROBE, given) for _ in range(RUNS))
             imports, clients, loaded = sorted(map(json.loads, probes))[RUNS // 2]
             heavy = [each for each in HEAVY if each in loaded]
             unwanted.update(set(heavy) - ({"openstack"} if "cloud.login" in modules else set()))

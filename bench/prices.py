@@ -18,7 +18,8 @@ LOG_BYTE = 0.50 / 2**30
 # For each call. S3's is that of a write, the dearest.
 CALLS = {"kms": 0.03 / 10_000, "s3": 0.005 / 1000, "events": 1.00 / 1e6}
 # For each month.
-KEY, ALARM, DASHBOARD = 1.00, 0.10, 3.00
+KEY = 3.00  # From its third year. It starts at 1.00, and each of its first two rotations adds as much.
+ALARM, DASHBOARD = 0.10, 3.00
 
 # Lambda also charges for waiting, which a local run does not show. These are assumed, and taken as never overlapping.
 AWS_CALL_SECONDS = 0.010

@@ -1,16 +1,14 @@
 """What Chalice has no setting for. app.py installs these, so a plain `chalice deploy` gets them too."""
 
 import json
-import os
 import sys
 from http import HTTPStatus
-from pathlib import Path
 from typing import Any
 
-from chalice.deploy import packager, swagger
+from chalice import config
+from chalice.deploy import appgraph, models, packager, swagger
 
-from chalicelib.settings import settings
-from infra import package
+from infra import checks, package
 
 # API Gateway's own errors, by its name for each.
 GATEWAY_ERRORS = {
@@ -32,7 +30,12 @@ def _gateway_response(status: int) -> dict[str, Any]:
     error = {"message": "<message>", "type": "$context.error.responseType", "traceback": None}
     body = {"code": status, "title": HTTPStatus(status).phrase, "explanation": "<message>", "error": error}
     template = json.dumps(body).replace('"<message>"', "$context.error.messageString")
-    return {"statusCode": str(status), "responseTemplates": {"application/json": template}}
+    headers = {"gatewayresponse.header.Retry-After": "'1'"} if status == 429 else {}
+    return {
+        "statusCode": str(status),
+        "responseParameters": headers,
+        "responseTemplates": {"application/json": template},
+    }
 
 
 def _complete(document: dict[str, Any]) -> dict[str, Any]:
@@ -45,16 +48,20 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
     return document
 
 
-def _check_stage() -> None:
-    """Chalice has put the stage's variables in the environment. A mistake in them would fail every request."""
-    if not os.environ.get("LATENT_STATE_MACHINE"):
+def _check_function(function: models.LambdaFunction) -> models.LambdaFunction:
+    """A mistake in its variables would fail every request."""
+    variables = function.environment_variables or {}
+    if not variables.get("LATENT_STATE_MACHINE"):
         sys.exit("This stage has no table or state machine yet. Run: make deploy STAGE=<stage> AUTH_URL=<Keystone>")
-    try:
-        bundle = settings().ca_bundle
-    except ValueError as error:
-        sys.exit(f"In .chalice/config.json, {error}")
-    if bundle and not (bundle.startswith("chalicelib/") and (Path(__file__).parents[1] / bundle).is_file()):
-        sys.exit(f"LATENT_CA_BUNDLE is {bundle}, which is not a file in chalicelib/. Run make deploy with CA_BUNDLE.")
+    if faults := checks.variables(variables):
+        sys.exit("\n".join(faults))
+    return function
+
+
+def _named(api: models.RestAPI, document: dict[str, Any]) -> dict[str, Any]:
+    """CloudWatch knows an API by its name alone, so each stage's needs its own."""
+    document["info"]["title"] = api.lambda_function.function_name
+    return document
 
 
 def _follow(owner: type, method: str, then: Any) -> None:
@@ -64,7 +71,17 @@ def _follow(owner: type, method: str, then: Any) -> None:
 
 def install() -> None:
     if "deploy" in sys.argv:
-        _check_stage()
-    _follow(swagger.SwaggerGenerator, "generate_swagger", _complete)
-    for kind in (packager.AppOnlyDeploymentPackager, packager.LayerDeploymentPackager):
-        _follow(kind, "create_deployment_package", package.tune)
+        _follow(appgraph.ApplicationGraphBuilder, "_create_lambda_model", _check_function)
+    generate = swagger.SwaggerGenerator.generate_swagger
+    replacements: list[tuple[type, str, Any]] = [
+        (
+            swagger.SwaggerGenerator,
+            "generate_swagger",
+            lambda self, app, api: _named(api, _complete(generate(self, app, api))),
+        ),
+        (config.Config, "lambda_python_version", package.RUNTIME),
+        (packager.AppOnlyDeploymentPackager, "create_deployment_package", lambda *_: str(package.application())),
+        (packager.LayerDeploymentPackager, "create_deployment_package", lambda *_: str(package.libraries())),
+    ]
+    for owner, name, replacement in replacements:
+        setattr(owner, name, replacement)

@@ -19,6 +19,10 @@ def template() -> dict[str, Any]:
     return document
 
 
+def gateway_logs() -> dict[str, Any]:
+    return dict(yaml.safe_load((HERE / "gateway_logs.yaml").read_text()))
+
+
 def _describe(client: Any, name: str) -> dict[str, Any] | None:
     try:
         stack: dict[str, Any] = client.describe_stacks(StackName=name)["Stacks"][0]
@@ -44,7 +48,14 @@ def _wait(client: Any, name: str, action: str) -> None:
         raise click.ClickException(f"CloudFormation could not {action} {name}:{''.join(reasons) or error}") from None
 
 
-def apply(client: Any, name: str, parameters: dict[str, str]) -> dict[str, str]:
+def exists(client: Any, name: str) -> bool:
+    stack = _describe(client, name)
+    return stack is not None and stack["StackStatus"] != "ROLLBACK_COMPLETE"
+
+
+def apply(
+    client: Any, name: str, document: dict[str, Any], parameters: dict[str, str], tags: dict[str, str] | None
+) -> dict[str, str]:
     """Creates or updates the stack and returns its outputs. A parameter that is not given keeps its value."""
     stack = _describe(client, name)
     if stack and stack["StackStatus"] == "ROLLBACK_COMPLETE":
@@ -53,11 +64,12 @@ def apply(client: Any, name: str, parameters: dict[str, str]) -> dict[str, str]:
         _wait(client, name, "delete")
         stack = None
     earlier = {p["ParameterKey"]: p["ParameterValue"] for p in (stack or {}).get("Parameters", ())}
-    document = template()
     request = {
         "StackName": name,
         "TemplateBody": json.dumps(document),
         "Capabilities": ["CAPABILITY_IAM"],
+        # CloudFormation passes them on to the resources. With None, the stack keeps those that it has.
+        **({} if tags is None else {"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}),
         "Parameters": [
             {"ParameterKey": key, "ParameterValue": value}
             for key, value in (earlier | parameters).items()

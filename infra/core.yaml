@@ -15,8 +15,25 @@ Parameters:
     Type: String
     Default: ""
     Description: A table restored from a backup, to use in place of this stack's own.
+  Protected:
+    Type: String
+    AllowedValues: ["true", "false"]
+    Default: "true"
+    Description: Whether the table and the key refuse to be deleted.
+  Tracing:
+    Type: String
+    AllowedValues: ["true", "false"]
+    Default: "false"
+    Description: Whether to send traces to X-Ray.
+  Boundary:
+    Type: String
+    Default: ""
+    Description: The ARN of a permissions boundary for every role.
 
 Conditions:
+  Protected: {"Fn::Equals": [{Ref: Protected}, "true"]}
+  Tracing: {"Fn::Equals": [{Ref: Tracing}, "true"]}
+  Unbounded: {"Fn::Equals": [{Ref: Boundary}, ""]}
   InVpc: {"Fn::Equals": [{Ref: InVpc}, "true"]}
   OwnTable: {"Fn::Equals": [{Ref: RestoredTable}, ""]}
 
@@ -28,6 +45,7 @@ Resources:
     UpdateReplacePolicy: Retain
     Properties:
       BillingMode: PAY_PER_REQUEST
+      DeletionProtectionEnabled: {"Fn::If": [Protected, true, false]}
       AttributeDefinitions:
         - {AttributeName: pk, AttributeType: S}
         - {AttributeName: sk, AttributeType: S}
@@ -70,6 +88,18 @@ Resources:
     Properties:
       Description: {"Fn::Sub": "Encrypts the stacks of latent-${Stage}"}
       EnableKeyRotation: true
+      KeyPolicy:
+        Version: "2012-10-17"
+        Statement:
+          # KMS's default: the account's IAM policies decide.
+          - Effect: Allow
+            Principal: {AWS: {"Fn::Sub": "arn:${AWS::Partition}:iam::${AWS::AccountId}:root"}}
+            Action: "kms:*"
+            Resource: "*"
+          - Fn::If:
+              - Protected
+              - {Effect: Deny, Principal: {AWS: "*"}, Action: [kms:ScheduleKeyDeletion], Resource: "*"}
+              - {Ref: "AWS::NoValue"}
 
   BucketPolicy:
     Type: AWS::S3::BucketPolicy
@@ -80,8 +110,8 @@ Resources:
         Statement:
           - Effect: Deny
             Principal: "*"
-            Action: [s3:GetObject, s3:GetObjectVersion, s3:PutObject]
-            Resource: {"Fn::Sub": "${Bucket.Arn}/*"}
+            Action: "s3:*"
+            Resource: [{"Fn::GetAtt": [Bucket, Arn]}, {"Fn::Sub": "${Bucket.Arn}/*"}]
             Condition: {Bool: {"aws:SecureTransport": "false"}}
 
   Driver:
@@ -89,6 +119,7 @@ Resources:
     Properties:
       StateMachineName: {"Fn::Sub": "latent-${Stage}"}
       RoleArn: {"Fn::GetAtt": [DriverRole, Arn]}
+      TracingConfiguration: {Enabled: {"Fn::If": [Tracing, true, false]}}
       DefinitionS3Location: state_machine.json
       DefinitionSubstitutions:
         Partition: {Ref: "AWS::Partition"}
@@ -104,6 +135,13 @@ Resources:
             Principal: {Service: states.amazonaws.com}
             Action: [sts:AssumeRole]
             Condition: {StringEquals: {"aws:SourceAccount": {Ref: "AWS::AccountId"}}}
+      PermissionsBoundary: &boundary {"Fn::If": [Unbounded, {Ref: "AWS::NoValue"}, {Ref: Boundary}]}
+      ManagedPolicyArns:
+        - &tracing
+          Fn::If:
+            - Tracing
+            - {"Fn::Sub": "arn:${AWS::Partition}:iam::aws:policy/AWSXRayDaemonWriteAccess"}
+            - {Ref: "AWS::NoValue"}
       Policies:
         - PolicyName: latent
           PolicyDocument:
@@ -154,6 +192,12 @@ Resources:
       LogGroupName: {"Fn::Sub": "/aws/lambda/latent-${Stage}-health"}
       RetentionInDays: *log-days
 
+  AccessLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: {"Fn::Sub": "/aws/apigateway/latent-${Stage}"}
+      RetentionInDays: *log-days
+
   # One role for each function. The tests check every call that a function makes against its role.
   # YAML's anchors are resolved before CloudFormation sees the template.
   ApiRole:
@@ -163,11 +207,13 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Principal: {Service: lambda.amazonaws.com}, Action: [sts:AssumeRole]}
+      PermissionsBoundary: *boundary
       ManagedPolicyArns: &vpc
-        Fn::If:
-          - InVpc
-          - [{"Fn::Sub": "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole"}]
-          - []
+        - *tracing
+        - Fn::If:
+            - InVpc
+            - {"Fn::Sub": "arn:${AWS::Partition}:iam::aws:policy/service-role/AWSLambdaVPCAccessExecutionRole"}
+            - {Ref: "AWS::NoValue"}
       Policies:
         - PolicyName: latent
           PolicyDocument:
@@ -192,6 +238,11 @@ Resources:
               - Effect: Allow
                 Action: [kms:Decrypt, kms:GenerateDataKey]
                 Resource: &key {"Fn::GetAtt": [Key, Arn]}
+                Condition: &context {StringEquals: {"kms:EncryptionContext:service": latent}}
+              - &passwords
+                Effect: Allow
+                Action: [ssm:GetParameter]
+                Resource: {"Fn::Sub": "arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/latent/${Stage}/*"}
               - Effect: Allow
                 Action: [states:StartExecution]
                 Resource: &driver {Ref: Driver}
@@ -206,6 +257,8 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       AssumeRolePolicyDocument: *lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [*tracing]
       Policies:
         - PolicyName: latent
           PolicyDocument:
@@ -226,6 +279,7 @@ Resources:
               - Effect: Allow
                 Action: [kms:Decrypt]
                 Resource: *key
+                Condition: *context
               - Effect: Allow
                 Action: [states:StartExecution]
                 Resource: *driver
@@ -243,6 +297,7 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       AssumeRolePolicyDocument: *lambda
+      PermissionsBoundary: *boundary
       ManagedPolicyArns: *vpc
       Policies:
         - PolicyName: latent
@@ -263,12 +318,14 @@ Resources:
               - Effect: Allow
                 Action: [kms:Decrypt]
                 Resource: *key
+                Condition: *context
               - Effect: Allow
                 Action: [states:StartExecution]
                 Resource: *driver
               - Effect: Allow
                 Action: [states:SendTaskSuccess]
                 Resource: *token
+              - *passwords
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: {"Fn::GetAtt": [ActLogs, Arn]}
@@ -277,6 +334,8 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       AssumeRolePolicyDocument: *lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [*tracing]
       Policies:
         - PolicyName: latent
           PolicyDocument:
@@ -297,6 +356,8 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       AssumeRolePolicyDocument: *lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [*tracing]
       Policies:
         - PolicyName: latent
           PolicyDocument:
@@ -326,6 +387,7 @@ Resources:
               - Effect: Allow
                 Action: [kms:Decrypt]
                 Resource: *key
+                Condition: *context
               - Effect: Allow
                 Action: [states:StartExecution]
                 Resource: *driver
@@ -340,6 +402,8 @@ Resources:
     Type: AWS::IAM::Role
     Properties:
       AssumeRolePolicyDocument: *lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [*tracing]
       Policies:
         - PolicyName: latent
           PolicyDocument:
@@ -363,6 +427,7 @@ Resources:
               - Effect: Allow
                 Action: [kms:Decrypt]
                 Resource: *key
+                Condition: *context
               - Effect: Allow
                 Action: [states:StartExecution]
                 Resource: *driver
@@ -372,6 +437,9 @@ Resources:
               - Effect: Allow
                 Action: [lambda:InvokeFunction]
                 Resource: *act
+              - Effect: Allow
+                Action: [lambda:InvokeFunction]  # Once a day, to keep it active.
+                Resource: {"Fn::Sub": "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:latent-${Stage}"}
               - Effect: Allow
                 Action: [logs:CreateLogStream, logs:PutLogEvents]
                 Resource: {"Fn::GetAtt": [HealthLogs, Arn]}
@@ -496,6 +564,94 @@ Resources:
       Dimensions: [{Name: TableName, Value: &table-name {"Fn::If": [OwnTable, {Ref: Table}, {Ref: RestoredTable}]}}]
       Threshold: 20
 
+  ReadsThrottledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-reads-throttled"}
+      AlarmDescription: DynamoDB is throttling reads.
+      Namespace: AWS/DynamoDB
+      MetricName: ReadThrottleEvents
+      Dimensions: [{Name: TableName, Value: *table-name}]
+      Threshold: 20
+
+  IndexThrottledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-index-throttled"}
+      AlarmDescription: DynamoDB is throttling the index, which holds back the table's writes.
+      Namespace: AWS/DynamoDB
+      MetricName: WriteThrottleEvents
+      Dimensions: [{Name: TableName, Value: *table-name}, {Name: GlobalSecondaryIndexName, Value: due}]
+      Threshold: 20
+
+  GatewayErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-gateway-errors"}
+      AlarmDescription: API Gateway is answering with server errors, its own or the API's.
+      Namespace: AWS/ApiGateway
+      MetricName: 5XXError
+      Dimensions: [{Name: ApiName, Value: {"Fn::Sub": "latent-${Stage}"}}]
+      Threshold: 5
+
+  ActThrottledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-act-throttled"}
+      AlarmDescription: Lambda is holding batches of cloud calls back.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}-act"}}]
+      Threshold: 20
+
+  ActDroppedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-act-dropped"}
+      AlarmDescription: Lambda is giving up on batches and health checks.
+      Namespace: AWS/Lambda
+      MetricName: AsyncEventsDropped
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}-act"}}]
+      Threshold: 5
+
+  ParkThrottledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-park-throttled"}
+      AlarmDescription: Drivers cannot park, and poll each second instead.
+      Namespace: AWS/Lambda
+      MetricName: Throttles
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}-park"}}]
+      Threshold: 20
+
+  ParkCrashesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-park-crashes"}
+      AlarmDescription: Drivers cannot park, and poll each second instead.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: {"Fn::Sub": "latent-${Stage}-park"}}]
+      Threshold: 3
+
+  DriversThrottledAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      <<: *alarm
+      AlarmName: {"Fn::Sub": "latent-${Stage}-drivers-throttled"}
+      AlarmDescription: Step Functions is delaying transitions.
+      Namespace: AWS/States
+      MetricName: ExecutionThrottled
+      Dimensions: [{Name: StateMachineArn, Value: {Ref: Driver}}]
+      Threshold: 20
+
   SweepSilentAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
@@ -570,6 +726,7 @@ Outputs:
   Bucket: {Value: {Ref: Bucket}}
   Key: {Value: {"Fn::GetAtt": [Key, Arn]}}
   StateMachine: {Value: {Ref: Driver}}
+  AccessLogs: {Value: {"Fn::GetAtt": [AccessLogs, Arn]}}
   AlarmTopic: {Value: {Ref: AlarmTopic}}
   ApiRole: {Value: {"Fn::GetAtt": [ApiRole, Arn]}}
   PlanRole: {Value: {"Fn::GetAtt": [PlanRole, Arn]}}

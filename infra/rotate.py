@@ -7,7 +7,7 @@ import click
 from botocore.exceptions import BotoCoreError, ClientError
 from pynamodb.exceptions import PynamoDBException
 
-from infra.deploy import CONFIG, Stage
+from infra.stage import CONFIG, Stage
 
 
 @click.command()

@@ -40,6 +40,7 @@ _DELAY = {"type": "OS::Heat::Delay", "properties": {"min_wait": 2}}
 _LARGE = 40_000  # Random bytes. More than an item holds, so the body goes to the bucket.
 # Seconds. A driver that is not woken stays parked for longer, until its lease lapses or the sweep comes by.
 _PROMPTLY = 30
+_SWEPT = 10  # The sweep leaves a younger signal alone.
 _SCHEDULE = 75
 
 
@@ -139,7 +140,10 @@ def _exercise(api: Api, stack: Stack, timeout: float) -> None:
         if not reply.ok:
             raise ApiError(f"{reply.status_code} {reply.reason}")
     with _check("The signal wakes the driver", f"The API's role needs states:SendTaskSuccess. {_LOGS.format('API')}"):
+        sent = time.monotonic()
         _settle(stack, "CREATE_COMPLETE", min(timeout, _PROMPTLY))
+    if (taken := time.monotonic() - sent) > _SWEPT:
+        _say("note", "yellow", f"That took {taken:.0f} s, so perhaps only the sweep woke it. {_LOGS.format('API')}")
     with _check("A timer wakes the driver", _STUCK):
         update(delay=_DELAY)
     remedy = (

@@ -75,7 +75,7 @@ class _Connection(urllib3.connection.HTTPConnection):
     response_class = _Response
     _used = math.inf
 
-    def request(self, *args: Any, **named: Any) -> None:  # type: ignore[override]
+    def request(self, *args: Any, **named: Any) -> None:
         self._used = time.time()
         super().request(*args, **named)
 

@@ -5,22 +5,27 @@ from dataclasses import fields
 
 import pytest
 from click import UsageError
+from packaging.requirements import Requirement
 
 from chalicelib.cloud.client import LANDING
 from chalicelib.driver.attendance import ATTEMPT
 from chalicelib.settings import Settings
-from infra import core
-from infra.deploy import CONFIG, FUNCTIONS, Stage
+from chalicelib.store import keyring
+from infra import checks, core, package
+from infra.stage import CONFIG, FUNCTIONS, Stage
 from tests.support import policies
 from tests.support.server import ROOT
 
 MANUAL = "".join((ROOT / "docs" / name).read_text() for name in ("deploy.md", "limits.md", "guests.md"))
 
 
-def test_requirements_txt_is_pyprojects_list_without_the_command_line():
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    shipped = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
-    assert sorted(shipped) == sorted(line for line in declared if not re.match(r"(click|rich)\b", line))
+def test_the_lock_has_what_pyproject_asks_for_and_names_no_host():
+    declared = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    lock = (ROOT / "requirements.txt").read_text()
+    locked = dict(re.findall(r"^([\w-]+)==(\S+) \\$", lock, re.MULTILINE)) | {"chalice": package.CHALICE}
+    wanted = [each for each in declared if each.name not in ("click", "rich")]
+    assert [each for each in wanted if each.name not in locked or locked[each.name] not in each.specifier] == []
+    assert "://" not in lock and f"chalice=={package.CHALICE}" in (ROOT / "make/deploy.mk").read_text()
 
 
 @pytest.mark.parametrize("function", policies.FUNCTIONS)
@@ -85,6 +90,13 @@ def test_an_option_is_remembered_until_it_is_emptied():
         ("set_vpc", ("subnet-1", None), "SECURITY_GROUPS"),
         ("set_concurrency", ("api=0",), "RESERVE"),
         ("set_concurrency", ("worker=5",), "RESERVE"),
+        ("set_throttle", ("0",), "THROTTLE"),
+        ("set_access", ("10.0.0.1/8", None, None), "ALLOW"),
+        ("set_access", ("10.0.0.0/8", "vpce-1", None), "neither ALLOW"),
+        ("set_governance", ("yes", None, None), "TRACING"),
+        ("set_governance", (None, "admins", None), "BOUNDARY"),
+        ("set_governance", (None, None, "team"), "TAGS"),
+        ("set_settings", ({"LATENT_TABLE": "other"},), "itself"),
     ],
 )
 def test_a_bad_option_is_refused_by_name(method, given, message):
@@ -103,3 +115,32 @@ def test_a_deployed_stage_keeps_its_keystone_unless_that_has_moved():
             stage.set_cloud(second, None, moved_from)
     stage.set_cloud(second, None, first)
     assert stage.variables["LATENT_AUTH_URL"] == second
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"LATENT_TRUSTEE_PASSWORD": "hunter2"}, "Parameter Store"),
+        ({"LATENT_MAX_STACK": "5"}, "Did you mean LATENT_MAX_STACKS?"),
+        ({"LATENT_MAX_STACKS": 5}, "in quotes"),
+        ({"LATENT_MAX_STACKS": "many"}, "of type int"),
+        ({"LATENT_CLIENT_CERT": "/etc/client.pem"}, "would not be in the package"),
+        ({"LATENT_HIDDEN_TAGS": "x" * 5000}, "4096 bytes"),
+    ],
+)
+def test_a_bad_setting_is_refused_by_name(variables, message):
+    (fault,) = checks.variables(variables)
+    assert message in fault and "hunter2" not in fault
+
+
+def test_the_roles_may_use_the_key_in_the_context_that_the_code_gives():
+    roles = [each for each in core.template()["Resources"].values() if each["Type"] == "AWS::IAM::Role"]
+    statements = [each for role in roles for each in role["Properties"]["Policies"][0]["PolicyDocument"]["Statement"]]
+    context = {"StringEquals": {f"kms:EncryptionContext:{key}": value for key, value in keyring.CONTEXT.items()}}
+    assert [each["Condition"] for each in statements if "kms:Decrypt" in each["Action"]] == [context] * 5
+
+
+def test_the_package_keeps_the_model_of_every_service_that_the_code_calls():
+    source = "".join(path.read_text() for path in (ROOT / "chalicelib").rglob("*.py"))
+    called = {"dynamodb", "ssm", *re.findall(r'aws\.client\("(\w+)"\)', source)}
+    assert [name for name in (*called, "ec2") if package._UNUSED.match(f"botocore/data/{name}")] == ["ec2"]

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -7,15 +8,28 @@ import pytest
 
 from chalicelib.local import machine
 from infra import core
+from tests.support.server import ROOT
 
 TOOLS = Path(sys.prefix)
+OFFLINE = {"CKV_SKIP_PACKAGE_UPDATE_CHECK": "true"}
 
 
-def test_cfn_lint_is_clean(tmp_path):
-    template = tmp_path / "core.json"
-    template.write_text(json.dumps(core.template()))
+@pytest.fixture(params=[core.template, core.gateway_logs])
+def template(request, tmp_path):
+    (tmp_path / "template.json").write_text(json.dumps(request.param(), indent=1))
+    return tmp_path / "template.json"
+
+
+def test_cfn_lint_is_clean(template):
     done = subprocess.run([TOOLS / "bin/cfn-lint", template], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_checkov_finds_only_what_is_explained(template):
+    command = [ROOT / ".venv-checkov/bin/checkov", "--file", template, "--config-file", ROOT / "infra/checkov.yaml"]
+    command += ["--skip-download", "--compact", "--quiet"]
+    done = subprocess.run(command, env=os.environ | OFFLINE, capture_output=True, text=True)
+    assert done.returncode == 0 and "Failed checks: 0" in done.stdout, done.stdout + done.stderr
 
 
 def test_the_dashboard_is_json():

@@ -11,7 +11,7 @@ from botocore.exceptions import ClientError
 from chalicelib.local import aws, functions, trace
 from chalicelib.local.calls import AwsError
 from chalicelib.local.database import Database, StateError
-from infra.deploy import CONFIG
+from infra.stage import CONFIG
 
 KEY = {"pk": {"S": "p"}, "sk": {"S": "s"}}
 

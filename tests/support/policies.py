@@ -16,6 +16,8 @@ _RESOURCES = {
     "'Driver'": "driver",
     "event-bus/default": "bus",
     "${Stage}-act": "act",
+    "function:latent-${Stage}'": "api",
+    ":parameter/": "passwords",
     "Logs'": "logs",
     "*": "anything",
 }
