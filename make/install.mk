@@ -6,5 +6,5 @@ test-install: install
 
 # HEAD's wheel through an operator's life, on the cloud that the OS_* variables name. It needs the image cirros and the
 # flavor m1.tiny. Under root it runs as nobody, and needs /usr/bin/python3 to be 3.11 or later.
-test-operator: install .venv-ministack/ready
+test-operator: $(BIN)/uv .venv-ministack/ready
 	$(LOOPBACK) LATENT_TEST_INSTALL=1 $(BIN)/pytest -q --cloud tests/install/test_operator.py $(ARGS)

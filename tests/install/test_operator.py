@@ -23,8 +23,8 @@ from chalicelib.local.listener import Listener
 from chalicelib.local.loop import Loop
 from chalicelib.local.proxy import Proxy
 from chalicelib.local.runtime import SCHEDULED_EVENT
-from tests.deploy.conftest import Checkout
-from tests.deploy.test_on_ministack import aws  # noqa: F401  A fixture.
+from tests.deploy.checkout import LOGIN, Checkout
+from tests.deploy.emulated import ministack
 from tests.support.guest import attributes, hot, ref
 from tests.support.heat import Heat, Stack
 from tests.support.tls import Certificate
@@ -109,7 +109,15 @@ class Machine:
 
 
 @pytest.fixture
-def machine(wheel, auth_url, aws):  # noqa: F811
+def aws(tmp_path_factory, monkeypatch):
+    for name, value in LOGIN.items():
+        monkeypatch.setenv(name.upper(), value)
+    with ministack(tmp_path_factory.mktemp("ministack")) as url:
+        yield url
+
+
+@pytest.fixture
+def machine(wheel, auth_url, aws):
     with tempfile.TemporaryDirectory() as home:  # pytest's own folders are closed to other users.
         machine = Machine(Path(home), wheel, auth_url, aws)
         yield machine
@@ -159,7 +167,7 @@ def left(auth_url):
             cloud.identity.delete_application_credential(cloud.current_user_id, each)
 
 
-def test_an_operators_life(machine, left, aws, tmp_path, monkeypatch):  # noqa: F811
+def test_an_operators_life(machine, left, aws, tmp_path, monkeypatch):
     def client():
         heat = Heat(machine, left.login)
         heat._session.verify = machine.certificate.authority
@@ -168,8 +176,7 @@ def test_an_operators_life(machine, left, aws, tmp_path, monkeypatch):  # noqa: 
     def signal(handle):
         assert requests.post(handle["endpoint"], json={}, headers={"X-Auth-Token": handle["token"]}).ok
 
-    checkout = Checkout(tmp_path)
-    checkout.configure(lambda config: config["stages"].update(mini={"minimum_compression_size": 1_000_000}))
+    checkout = Checkout(tmp_path).fill()
     checkout.run(aws, "make", "deploy", "STAGE=mini", f"AUTH_URL={machine.auth_url}")
     functions = checkout.client(aws, "lambda")
     functions.invoke(FunctionName="latent-mini-sweep", Payload=json.dumps(SCHEDULED_EVENT))
