@@ -38,7 +38,7 @@ def ministack(folder):
     with log.open("w") as file:
         process = subprocess.Popen(
             [*command, package.RUNTIME, package.interpreter()],
-            env=environment(url) | env | {"AUTH": "true", "LAMBDA_STATE_TRANSITION_SECONDS": "0"},
+            env=environment(url) | env | {"AUTH": "true"},
             stdout=file,
             stderr=file,
             start_new_session=True,

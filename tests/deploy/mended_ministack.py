@@ -15,6 +15,7 @@ from ministack.core import iam_evaluator, lambda_runtime
 from ministack.services import apigateway_v1, lambda_svc, stepfunctions
 
 RUNTIME, INTERPRETER = sys.argv.pop(1), sys.argv.pop(1)
+lambda_svc._LAMBDA_STATE_TRANSITION_DELAY = 0  # Or Chalice waits five seconds after each change.
 _unpacked, _unpacking = {}, threading.Lock()
 
 

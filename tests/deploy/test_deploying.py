@@ -4,7 +4,6 @@ import json
 
 import certifi
 import pytest
-import trustme
 
 from chalicelib.cloud import passwords
 from chalicelib.local import variables
@@ -51,9 +50,7 @@ def parameters(checkout, aws, stage):
 
 
 def certificate(checkout, aws, domain):
-    issued = trustme.CA().issue_cert(domain, common_name=domain)
-    pems = {"Certificate": issued.cert_chain_pems[0].bytes(), "PrivateKey": issued.private_key_pem.bytes()}
-    return checkout.client(aws, "acm").import_certificate(**pems)["CertificateArn"]
+    return checkout.client(aws, "acm").request_certificate(DomainName=domain, ValidationMethod="DNS")["CertificateArn"]
 
 
 def test_deploy_redeploy_and_delete(checkout, aws):

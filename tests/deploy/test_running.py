@@ -40,7 +40,10 @@ outputs:
 def deployed(tmp_path_factory):
     with emulation(tmp_path_factory.mktemp("deployed"), prefix="api") as made:
         made.checkout.fill()
-        made.deploy()
+        # With a trustee, so that `api` and `act` have a password to read.
+        trustee = made.cloud.login("alt")
+        user = Heat(SimpleNamespace(url=made.url, simulated=False), trustee).cloud.current_user_id
+        made.deploy(f"LATENT_TRUSTEE_ID={user}", f"LATENT_TRUSTEE_PASSWORD={trustee['OS_PASSWORD']}")
         yield made
 
 
@@ -83,6 +86,7 @@ def test_an_operation_outlasts_a_redeploy_behind_a_stage_prefix(deployed):
     assert heat.cloud.endpoint_for("orchestration") == heat.url
     stack, handle = waiting_stack(heat)
     assert handle["endpoint"].startswith(f"{deployed.url}/")
+    assert list(heat.cloud.identity.trusts(trustor_user_id=heat.cloud.current_user_id))
     (deployed.checkout.path / "chalicelib/newer_code.py").write_text(f"NAME = {__name__!r}")
     code = functions.get_function_configuration(FunctionName=f"{NAME}-plan")["CodeSha256"]
     deployed.checkout.run(deployed.aws, "chalice", "deploy", "--stage", STAGE)
