@@ -155,3 +155,16 @@ def test_a_days_work(cli, heat, write, name):
         assert cli(f"destroy {name} --if-exists --yes --json").json["ok"]
     assert code(cli(f"destroy {name} --yes --json", 1)) == "EntityNotFound"
     assert code(cli("history --json", 2)) == "Usage"
+
+
+def test_two_groups_that_let_each_other_in_are_discovered_without_a_cycle(cli, heat, write, name, other):
+    network = heat.cloud.network
+    first, second = (network.create_security_group(name=f"{name}-{each}") for each in "ab")
+    for group, remote in ((first, second), (second, first)):
+        network.create_security_group_rule(security_group_id=group.id, remote_group_id=remote.id, direction="ingress")
+    write("found.yaml", cli(f"discover --name '{name}-*'").stdout)
+    write("copy.yaml", copy := cli(f"discover --name '{name}-*' --no-import-ids").stdout)
+    assert first.id not in copy and second.id not in copy
+    assert cli(f"apply {name} -t found.yaml --yes --json").json["plan"]["counts"]["imported"] == 4
+    cli(f"apply {other} -t copy.yaml --yes")
+    cli(f"drift {other}")

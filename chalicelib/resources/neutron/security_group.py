@@ -25,6 +25,7 @@ from chalicelib.resources.neutron.base import (
 )
 from chalicelib.resources.neutron.bulk import MadeInBulk
 from chalicelib.resources.neutron.security_rules import (
+    ANY,
     ICMP,
     PROTOCOLS,
     identity,
@@ -82,7 +83,7 @@ def _claim(rule: Body, group: str | None, part: str) -> list[Claim]:
 def _stands_alone(rule: Body) -> bool:
     """Whether a discovery makes it a resource. Two groups that named each other in their own rules would be a cycle."""
     other = rule.get("remote_group_id") not in (None, rule["security_group_id"])
-    return other and rule["direction"] == "ingress" and bool(rule.get("protocol"))
+    return other and rule["direction"] == "ingress"
 
 
 def _inline(rule: Body) -> Body:
@@ -227,10 +228,18 @@ class SecurityGroupRule(MadeInBulk, Claiming, Listed):
     marker = SameRule("security_group_id")  # The description cannot be changed, so it cannot carry a marker.
     properties = RULE | {
         "security_group": string("The group to add it to.", required=True, lookup="neutron.security_group"),
-        "protocol": replace(RULE["protocol"], default="tcp"),
+        "protocol": string(
+            "The protocol's name or number. `any` is every protocol, which Heat does not accept here.",
+            default="tcp",
+            allowed=(ANY, *PROTOCOLS, *map(str, range(256))),
+        ),
         "remote_group": string("The group at the other end.", lookup="neutron.security_group"),
     }
-    fields = {"security_group": Field("security_group_id"), "remote_group": Field("remote_group_id")}
+    fields = {
+        "security_group": Field("security_group_id"),
+        "remote_group": Field("remote_group_id"),
+        "protocol": Field(send=lambda protocol: None if protocol == ANY else protocol),
+    }
 
     def rules(self, props: Props) -> Complaints:
         yield from exclusive(props, "remote_group", "remote_ip_prefix")
@@ -247,7 +256,7 @@ class SecurityGroupRule(MadeInBulk, Claiming, Listed):
         given, wanted = super().properties_of(ctx, found), ctx.props
         if wanted and identity({**wanted, "remote_group_id": wanted["remote_group"]}) == identity(found):
             return {name: given[name] for name in ("security_group", "description") if name in given}
-        return given
+        return given | {"protocol": given.get("protocol") or ANY}
 
     def discover(self, ctx: Context) -> list[Found]:
         """The others are among their groups' `rules`."""

@@ -14,12 +14,13 @@ PROTOCOLS = {
     "ipv6-frag": 44, "ipv6-icmp": 58, "ipv6-nonxt": 59, "ipv6-opts": 60, "ipv6-route": 43, "ospf": 89, "pgm": 113,
     "rsvp": 46, "sctp": 132, "tcp": 6, "udp": 17, "udplite": 136, "vrrp": 112,
 }  # fmt: skip
+ANY = "any"
 ICMP = ("1", "58")  # For these the port range holds a type and a code.
 
 
 def protocol_number(rule: Body) -> str:
     """Empty for any protocol."""
-    given = str(rule.get("protocol") or "").lower()
+    given = str(rule.get("protocol") or "").lower().removeprefix(ANY)
     number = str(PROTOCOLS.get(given, given))
     return "58" if number == "1" and rule.get("ethertype") == "IPv6" else number
 
