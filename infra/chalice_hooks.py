@@ -1,6 +1,7 @@
 """What Chalice has no setting for. app.py installs these, so a plain `chalice deploy` gets them too."""
 
 import json
+import os
 import sys
 from http import HTTPStatus
 from typing import Any
@@ -50,10 +51,7 @@ def _complete(document: dict[str, Any]) -> dict[str, Any]:
 
 def _check_function(function: models.LambdaFunction) -> models.LambdaFunction:
     """A mistake in its variables would fail every request."""
-    variables = function.environment_variables or {}
-    if not variables.get("LATENT_STATE_MACHINE"):
-        sys.exit("This stage has no table or state machine yet. Run: make deploy STAGE=<stage> AUTH_URL=<Keystone>")
-    if faults := checks.variables(variables):
+    if faults := checks.variables(function.environment_variables or {}):
         sys.exit("\n".join(faults))
     return function
 
@@ -71,6 +69,8 @@ def _follow(owner: type, method: str, then: Any) -> None:
 
 def install() -> None:
     if "deploy" in sys.argv:
+        if not os.environ.get("LATENT_STATE_MACHINE"):  # Chalice has put the stage's variables there.
+            sys.exit("This stage has no table or state machine yet. Run: make deploy STAGE=<stage> AUTH_URL=<Keystone>")
         _follow(appgraph.ApplicationGraphBuilder, "_create_lambda_model", _check_function)
     generate = swagger.SwaggerGenerator.generate_swagger
     replacements: list[tuple[type, str, Any]] = [
