@@ -53,6 +53,7 @@ def cloud(monkeypatch):
     with contextlib.ExitStack() as ending:
         yield start
     settings.cache_clear()
+    identity._pool.cache_clear()  # It may have been made with a test's short time-out.
 
 
 def trickling(path, start):
