@@ -43,6 +43,7 @@ class Machine:
         if user_data is not None:
             command += ["-drive", f"file={self._config_drive(server_id, user_data)},format=raw,if=virtio,readonly=on"]
         subprocess.run(["cp", "--sparse=always", f"{images / image}.img", self.folder / "disk"], check=True)
+        (self.folder / "console").touch()  # It may be read before QEMU has opened it.
         self.process = subprocess.Popen(command)
 
     def _config_drive(self, server_id, user_data):
