@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from chalicelib.cli.gathering import Bundle
 from chalicelib.resources.registry import MEMBERS, schemas
 from chalicelib.template import references
 from chalicelib.template.environment import Environment, load_environment
+from chalicelib.template.gathering import Bundle
 from chalicelib.template.problems import Problem, TemplateError, dotted
 from chalicelib.template.reader import read
 from chalicelib.template.slips import Nest

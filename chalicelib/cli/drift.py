@@ -99,7 +99,7 @@ def _lines(name: str, health: Json) -> Iterator[Text]:
             "  ",
             (each["finding"], style),
         )
-        rows = [row for key, pair in each["properties"].items() for row in _rows(key, pair["wanted"], pair["actual"])]
+        rows = [row for key, pair in each["properties"].items() for row in _rows(key, *_by_name(pair, each["names"]))]
         if rows:
             yield from columns([[("", ""), ("wanted", "dim"), ("actual", "dim")], *rows], "    ")
         elif each["finding"] != "drift":
@@ -120,6 +120,13 @@ def _lines(name: str, health: Json) -> Iterator[Text]:
         )
     else:
         yield line((f"{counted(len(findings), 'finding')} in {name}.", "bold red"), when)
+
+
+def _by_name(pair: Json, names: dict[str, str]) -> list[Any]:
+    """The wanted and the actual value, with names for ids unless two objects have the same name."""
+    values = [pair["wanted"], pair["actual"]]
+    named = [names.get(each, each) if isinstance(each, str) else each for each in values]
+    return values if named[0] == named[1] else named
 
 
 def _rows(name: str, wanted: Any, actual: Any) -> Iterator[list[tuple[str, str]]]:

@@ -16,7 +16,7 @@ from chalicelib.cli.terminal import counted, line, printable
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from chalicelib.cli.gathering import Bundle
+    from chalicelib.template.gathering import Bundle
     from chalicelib.template.problems import Problem
 
 WIDTH = 110

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from chalicelib.cli import checking, offline, sides
-from chalicelib.cli.gathering import Bundle
 from chalicelib.engine.state.requests import Source
 from chalicelib.settings import settings
 from chalicelib.template.environment import Environment
+from chalicelib.template.gathering import Bundle
 from chalicelib.template.paths import select
 from chalicelib.template.problems import Code, Path, Problem, TemplateError
 from chalicelib.template.reader import Document, read

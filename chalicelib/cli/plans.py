@@ -12,7 +12,7 @@ from chalicelib.cli.client import Api, ApiError, Json, Stack
 
 if TYPE_CHECKING:
     from chalicelib.cli.checking import Stored
-    from chalicelib.cli.gathering import Bundle
+    from chalicelib.template.gathering import Bundle
 
 KINDS = ("added", "updated", "replaced", "deleted")
 COUNTED = ("added", "imported", "moved", "updated", "replaced", "deleted")

@@ -74,8 +74,13 @@ def _at_most(lines: list[Text], full: bool) -> list[Text]:
 
 def difference(name: str, before: Any, after: Any, *, full: bool) -> list[Text]:
     """Only the parts that differ."""
+    if lines := list(_differences(name, before, after)):
+        return _at_most(lines, full)
     # Two hidden values look the same.
-    return _at_most(list(_differences(name, before, after)), full) or [_arrow(name, before, after)]
+    if _is_long_text(after) and (masked := [each for each in _visible_lines(after) if MASK in each]):
+        heading = line(f"{name}: ", ("a hidden value changes in", "dim italic"))
+        return _at_most([heading, *(line((f"  ~ {each}", "yellow")) for each in masked)], full)
+    return [_arrow(name, before, after)]
 
 
 def _differences(name: str, before: Any, after: Any) -> Iterator[Text]:

@@ -111,6 +111,14 @@ def _stack_lines(shown: Json) -> Iterator[Text]:
         "Parameters": output_lines(parameters, {}, "  ", fold=False),
         "Resources": columns(resources, "  "),
         "Outputs": output_lines(ended["outputs"], ended["output_errors"], "  "),
+        "Waiting": [
+            line(
+                (f"  {'/'.join(each['path'])} waits at its hook {hook}. ", "bold yellow"),
+                f"To go on: latent continue {shown['stack_name']}",
+            )
+            for each in shown["resources"]
+            for hook in each.get("hooks", ())
+        ],
         "Failures": list(failure_lines(shown["failures"]))[1:],
     }
     for heading, lines in sections.items():

@@ -3,18 +3,24 @@
 const SVG_TAGS = new Set(["svg", "path", "circle"]);
 const HANDLERS = ["onclick", "oninput", "onchange", "onsubmit"];
 
-/** Attributes and children that are null, undefined or false are left out. */
-export function h(tag, attributes, ...children) {
+const HELD = Symbol("The properties that a field must keep");
+
+/**
+ * Attributes and children that are null, undefined or false are left out. `held` has properties, such as a field's
+ * value, that a redraw sets too, whatever has been typed.
+ */
+export function h(tag, given, ...children) {
+  const { held, ...attributes } = given ?? {};
   const element = SVG_TAGS.has(tag)
     ? document.createElementNS("http://www.w3.org/2000/svg", tag)
     : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes ?? {})) {
+  for (const [name, value] of Object.entries(attributes)) {
     if (!present(value)) continue;
     if (HANDLERS.includes(name)) element[name] = value;
     else setAttribute(element, name, value === true ? "" : value);
   }
   for (const child of children.flat(Infinity)) if (present(child)) element.append(child);
-  return element;
+  return held ? Object.assign(element, held, { [HELD]: held }) : element;
 }
 
 export const classes = (...names) => names.filter(Boolean).join(" ");
@@ -39,13 +45,17 @@ export function patch(live, fresh) {
     if (kept === next) next = next.nextSibling;
     else live.insertBefore(kept ?? node, next);
   }
+  for (const [name, value] of Object.entries(fresh[HELD] ?? {})) if (live[name] !== value) live[name] = value;
 }
 
 function patchAttributes(live, fresh) {
-  for (const name of live.getAttributeNames()) if (!fresh.hasAttribute(name)) live.removeAttribute(name);
+  // Whether a disclosure is open is up to the reader.
+  for (const name of live.getAttributeNames())
+    if (name !== "open" && !fresh.hasAttribute(name)) live.removeAttribute(name);
   for (const { name, value } of fresh.attributes) {
     // Which item of a list is its tab stop is up to keys.js.
-    if (name !== "tabindex" && live.getAttribute(name) !== value) setAttribute(live, name, value);
+    if (!(name === "tabindex" && live.hasAttribute(name)) && live.getAttribute(name) !== value)
+      setAttribute(live, name, value);
   }
   for (const name of HANDLERS) if (live[name] !== fresh[name]) live[name] = fresh[name];
 }

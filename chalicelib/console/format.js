@@ -30,14 +30,6 @@ export const roundDuration = (seconds) => duration(seconds).replace(/\.0(?= )| 0
 /** A template's type is its whole URL, of which the end says most. */
 export const shortType = (type) => type.split("/").at(-1).replace(/^OS::/, "");
 
-/** Whether every word of a filter is in some of the texts. */
-export function matches(filter, ...texts) {
-  const all = filter && texts.join(" ").toLowerCase();
-  return (
-    !filter ||
-    filter
-      .toLowerCase()
-      .split(/\s+/)
-      .every((word) => all.includes(word))
-  );
-}
+/** A stack's reason, less what only repeats its status. It tells of an outage that is being waited out, for one. */
+export const remark = (stack) =>
+  (stack.stack_status_reason ?? "").replace(/^Stack [A-Z]+ (started|completed successfully)(\. |$)/, "");

@@ -1,6 +1,6 @@
 // Requests to the service that served this page.
 
-// Wherever a gateway has put the service, it is one level above this file.
+// Wherever a gateway has put the service, it is one level above the script.
 const BASE = new URL("..", import.meta.url);
 const PATIENCE = 35_000;
 
@@ -49,4 +49,9 @@ function parse(text, reviver) {
   } catch {
     return undefined;
   }
+}
+
+/** A reviver. JavaScript would round a long whole number. */
+export function exactNumbers(key, value, context) {
+  return Number.isInteger(value) && !Number.isSafeInteger(value) && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
 }

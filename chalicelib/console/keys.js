@@ -27,8 +27,15 @@ export function keepTabStops() {
 }
 
 function inField(key, field) {
-  if (field.type !== "search" || !["Enter", "ArrowDown"].includes(key)) return false;
-  document.querySelector("[data-item]:not(.faded)")?.focus();
+  if (field.type !== "search" || !["Enter", "ArrowDown", "Escape"].includes(key)) return false;
+  if (key !== "Escape") {
+    (document.querySelector("[data-best]") ?? document.querySelector("[data-item]:not(.faded)"))?.focus();
+  } else if (field.value) {
+    field.value = "";
+    field.dispatchEvent(new Event("input"));
+  } else {
+    field.blur();
+  }
   return true;
 }
 

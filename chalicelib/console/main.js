@@ -1,68 +1,92 @@
 // Picks the page for the login and the route, keeps its data fresh, and draws it.
 
+import { Access } from "./access.js";
 import { h, patch } from "./dom.js";
 import { keepTabStops, listenToKeys } from "./keys.js";
+import { forgetDrafts } from "./model/draft.js";
 import { StackList } from "./model/list.js";
 import { Tree } from "./model/tree.js";
 import { Poller } from "./poller.js";
-import { currentRoute } from "./route.js";
-import { changes, session } from "./session.js";
-import { Bar } from "./views/bar.js";
+import { currentRoute, link } from "./route.js";
+import { changes, session, setScope } from "./session.js";
+import { View } from "./view.js";
+import { bar } from "./views/bar.js";
+import { createPage } from "./views/form.js";
 import { Login } from "./views/login.js";
+import { loading, problem } from "./views/parts.js";
+import { plansPage } from "./views/saved.js";
 import { stackPage } from "./views/stack.js";
 import { stacksPage } from "./views/stacks.js";
 
-const ROWS = 200;
+const PAGES = { stacks: stacksPage, stack: stackPage, new: createPage, plans: plansPage };
+const SOURCES = { stacks: () => new StackList(draw), stack: () => new Tree(route, draw) };
 const app = document.getElementById("app");
 
-let login, bar, poller, route;
-let view; // What the reader has set on this page, and is not worth a link.
+let login, access, poller, route, view;
+let standing = {}; // In the route's project.
+let shown = {}; // What the poller and the view were made for.
+let seeking = false; // The route names a resource that has not been drawn yet.
 
 function start(notice) {
-  poller?.stop();
-  poller = route = null;
-  [login, bar] = session ? [null, new Bar(draw)] : [new Login(draw, notice), null];
+  forgetDrafts();
+  shown = {};
+  [login, access] = session() ? [null, new Access(navigate)] : [new Login(draw, notice), null];
   navigate();
 }
 
 function navigate() {
   const before = route;
   route = currentRoute();
-  const moved = !poller || pageOf(before) !== pageOf(route);
-  if (moved) view = { filter: "", rows: ROWS, zoom: null, set, more: () => set({ rows: view.rows * 3 }) };
-  if (session && (!poller || before?.id !== route?.id || before?.name !== route?.name)) {
+  const project = route.project ?? session()?.project.id;
+  standing = access?.enter(project) ?? {};
+  const source = JSON.stringify([standing.reached, project, route.page, route.name, route.id, route.plan]);
+  const page = JSON.stringify([source, route.tab, route.inside, route.at]);
+  const moved = page !== shown.page;
+  if (moved) view = new View(draw, navigate);
+  if (source !== shown.source) {
     poller?.stop();
-    poller = new Poller(route ? new Tree(route, draw) : new StackList(), draw);
+    setScope(standing.reached ? project : null);
+    poller = standing.reached && SOURCES[route.page] ? new Poller(SOURCES[route.page](), draw) : null;
   }
+  shown = { source, page };
+  view.filter = route.q?.trim() ?? "";
+  if (moved || before.resource !== route.resource) seeking = route.resource !== null;
   draw();
-  if (session) placeFocus(moved, before);
-}
-
-const pageOf = (at) => JSON.stringify(at && [at.id, at.tab, at.inside]);
-
-function set(values) {
-  Object.assign(view, values);
-  draw();
+  if (session() && document.activeElement === document.body) {
+    // Following a link may remove it, and the keyboard must not be left nowhere.
+    (app.querySelector('[data-item][tabindex="0"]') ?? app.querySelector("main")).focus({ preventScroll: true });
+  }
 }
 
 function draw() {
-  const context = { route, view, source: poller?.source, error: poller?.error, refresh: () => poller.now() };
-  const page = login ? { title: "Log in", body: login.draw() } : (route ? stackPage : stacksPage)(context);
-  document.title = `${page.title} · Latent`;
-  const main = h("main", { tabindex: -1, "data-key": login ? "login" : route?.id }, page.body);
-  patch(app, h("div", { id: "app" }, bar?.draw(), main));
+  nameTheProject();
+  const { title, body } = page();
+  document.title = `${title} · Latent`;
+  const main = h("main", { tabindex: -1, "data-key": login ? "login" : `${route.page} ${route.id}` }, body);
+  patch(app, h("div", { id: "app" }, access && bar(access, route), main));
   keepTabStops();
+  const selected = seeking && app.querySelector("[data-item][aria-current]");
+  if (selected) {
+    seeking = false;
+    selected.focus({ preventScroll: true });
+    selected.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
 }
 
-/** Following a link may remove it, and the keyboard must not be left nowhere. */
-function placeFocus(moved, before) {
-  const selected = app.querySelector("[data-item][aria-current]");
-  if (selected && (moved || before?.resource !== route?.resource)) {
-    selected.focus();
-    selected.scrollIntoView({ block: "nearest", inline: "nearest" });
-  } else if (document.activeElement === document.body) {
-    (app.querySelector('[data-item][tabindex="0"]') ?? app.querySelector("main")).focus({ preventScroll: true });
-  }
+function page() {
+  if (login) return { title: "Log in", body: login.draw() };
+  if (standing.refusal) return { title: "No access", body: [h("h1", null, "No access"), problem(standing.refusal)] };
+  if (!standing.reached) return { title: "Loading", body: loading() };
+  const refresh = () => poller?.now();
+  return PAGES[route.page]({ route, view, access, source: poller?.source, error: poller?.error, refresh });
+}
+
+/** So that the address works for a colleague. A stack that has not been found may be another project's. */
+function nameTheProject() {
+  const known = standing.reached && (route.page !== "stack" || poller?.source.stack);
+  if (!known || route.project || link(route) !== link(currentRoute())) return;
+  route.project = session().project.id;
+  history.replaceState(null, "", link(route));
 }
 
 changes.addEventListener("change", (event) => start(event.detail));

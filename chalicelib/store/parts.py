@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
+from chalicelib.engine.state.health import Health
 from chalicelib.engine.state.lookups import Lookups
 from chalicelib.engine.state.requests import DesiredState
 from chalicelib.engine.state.stacks import Stack
@@ -16,6 +17,7 @@ from chalicelib.store import items, names, sealing, trees
 
 T = TypeVar("T")
 
+_SINGLE: dict[str, Any] = {"lookups": Lookups, "health": Health}
 _MOST_READS = 24  # One after another, more would take longer than the query for the whole tree.
 
 
@@ -34,10 +36,10 @@ class PartialTree(Tree):
         self._current: dict[tuple[str, str], Version] = {}
 
     def __getattr__(self, name: str) -> Any:
-        if name != "lookups":
+        if not (record := _SINGLE.get(name)):
             raise NeedsWhole
-        self.lookups = self._read(Lookups, Lookups().id) or Lookups()
-        return self.lookups
+        setattr(self, name, found := self._read(record, record().id) or record())
+        return found
 
     def current(self, stack: Stack, name: str) -> Version:
         if (stack.id, name) not in self._current:

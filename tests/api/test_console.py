@@ -1,15 +1,19 @@
 """The console's routes and headers, and what the API adds for it. tests/console has it in a browser."""
 
+import base64
+import json
 import re
 from urllib.parse import urljoin
 
 import pytest
 import requests
 
-from chalicelib.api import console, entry
+from chalicelib.api import entry
+from chalicelib.api.console import assets, linking
 from chalicelib.api.http.times import iso
+from tests.support.waiting import until
 
-FILES = sorted(path.relative_to(console.FOLDER).as_posix() for path in console.FOLDER.rglob("*") if path.is_file())
+FILES = sorted(path.relative_to(assets.FOLDER).as_posix() for path in assets.FOLDER.rglob("*") if path.is_file())
 TYPES = {"js": "text/javascript", "css": "text/css", "svg": "image/svg+xml"}
 
 
@@ -30,9 +34,26 @@ def test_every_file_is_reached_from_the_page_below_the_prefix(prefix):
         reached.add(url)
         kind = TYPES.get(url.rpartition(".")[2], "text/html")
         assert reply["headers"]["Content-Type"] == f"{kind}; charset=utf-8"
-        named = re.findall(r'(?: href=| src=|^import .* from )"([^"]+)"', reply["body"], re.MULTILINE)
+        named = re.findall(r'(?: href=| src=)"([^"]+)"', reply["body"], re.MULTILINE)
         waiting += {urljoin(url, each) for each in named} - reached
-    assert reached == {f"{prefix}/console/{name}".removesuffix("/index.html") for name in FILES}
+    assert reached == {f"{prefix}/console{name}" for name in ("", "/console.js", "/console.css", "/icon.svg")}
+
+
+def test_every_module_is_in_the_script_and_gets_the_names_that_it_imports():
+    script = get("/console/console.js")["body"]
+    given = dict(re.findall(r'(?ms)^modules\["(.+?)"\] = .*?^return \{ (.*?) \};$', script))
+    assert sorted(given) == [name for name in FILES if name.endswith(".js")]
+    for names, module in re.findall(r'const \{([^{}]+)\} = modules\["(.+?)"\]', script):
+        assert set(re.findall(r"\w+", names)) <= set(given[module].split(", ")), module
+
+
+@pytest.mark.parametrize(
+    "text", ["export let a = 1;", 'import { a as b } from "./b.js";', 'import * as b from "./b.js";']
+)
+def test_what_cannot_be_linked_is_refused(tmp_path, text):
+    (tmp_path / "a.js").write_text(text)
+    with pytest.raises(ValueError, match=r"a\.js may only"):
+        linking.link(tmp_path, "a.js")
 
 
 @pytest.mark.parametrize("path", ["/console/", "/console/index.html"])
@@ -41,9 +62,7 @@ def test_other_spellings_lead_to_the_page(path):
     assert (reply["statusCode"], urljoin(f"/prod{path}", reply["headers"]["Location"])) == (302, "/prod/console")
 
 
-@pytest.mark.parametrize(
-    "name", ["nothing.js", "views", "../settings.py", "..%2Fconsole%2Fmain.js", "%00", "/etc/hosts"]
-)
+@pytest.mark.parametrize("name", ["main.js", "views", "../settings.py", "..%2Fconsole%2Fmain.js", "%00", "/etc/hosts"])
 def test_nothing_else_is_served(name):
     assert get(f"/console/{name}")["statusCode"] == 404
 
@@ -53,15 +72,15 @@ def test_it_takes_no_post():
 
 
 def test_a_file_is_sent_again_only_if_it_has_changed():
-    tag = get("/console/main.js")["headers"]["ETag"]
-    again = get("/console/main.js", **{"If-None-Match": f"W/{tag}"})
+    tag = get("/console/console.js")["headers"]["ETag"]
+    again = get("/console/console.js", **{"If-None-Match": f"W/{tag}"})
     assert (again["statusCode"], again["body"], again["headers"]["Cache-Control"]) == (304, "", "no-cache")
-    assert get("/console/dom.js", **{"If-None-Match": tag})["statusCode"] == 200
+    assert get("/console/console.css", **{"If-None-Match": tag})["statusCode"] == 200
 
 
 def test_the_page_comes_without_a_login_and_under_a_strict_policy(latent):
     reply = requests.get(f"{latent.url}/console")
-    assert reply.text == (console.FOLDER / "index.html").read_text()
+    assert reply.text == (assets.FOLDER / "index.html").read_text()
     policy = dict(each.split(" ", 1) for each in reply.headers["Content-Security-Policy"].split("; "))
     assert policy.pop("require-trusted-types-for") == "'script'"
     assert set(policy.values()) == {"'none'", "'self'"}
@@ -86,3 +105,36 @@ def test_the_api_gives_implied_order_and_fine_times(heat):
     assert all(
         each["event_time"] in (iso(each["event_timestamp"]), iso(each["event_timestamp"] - 0.001)) for each in events
     )
+
+
+def test_a_form_asks_for_the_files_that_it_needs_and_no_route_shows_a_hidden_value(heat):
+    template = {
+        "heat_template_version": "wallaby",
+        "parameters": {"key": {"type": "string", "hidden": True, "default": "s3cret"}},
+        "resources": {"net": {"type": "OS::Neutron::Net", "properties": {"name": {"get_param": "key"}}}},
+        "outputs": {"note": {"value": {"get_file": "note"}}},
+    }
+    chosen = {"template": "in/a.json", "files": {"in/a.json": base64.b64encode(json.dumps(template).encode()).decode()}}
+    assert heat.request("POST", "/console/form", chosen).json() == {"wanted": ["in/note"]}
+    assert heat.request("POST", "/console/form", {"files": {"a": 1}}).status_code == 400
+    stack = heat.create(json.dumps(template), files={"note": "n"})
+    form = heat.request("POST", f"/console{stack.path}/form", {}).json()
+    assert [(each["name"], each["has_value"]) for each in form["parameters"]] == [("key", True)]
+    source = heat.get(f"/console{stack.path}/source")
+    assert "get_param: key" in source["template"]
+    assert "s3cret" not in json.dumps([form, source, heat.get(f"/console{stack.path}/names")])
+
+
+def test_a_drifted_flavor_is_named(heat):
+    properties = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"network": "private"}]}
+    resources = {"server": {"type": "OS::Nova::Server", "properties": properties}}
+    stack = heat.create({"heat_template_version": "wallaby", "resources": resources})
+    compute, server = heat.cloud.compute, heat.ids(stack)["server"]
+    compute.resize_server(server, compute.find_flavor("m1.small"))
+    compute.wait_for_server(compute.get_server(server), "VERIFY_RESIZE", interval=0.05)
+    compute.confirm_server_resize(server)
+    compute.wait_for_server(compute.get_server(server), interval=0.05)
+    heat.request("POST", f"{stack.path}/health")
+    (finding,) = until(lambda: heat.get(f"{stack.path}/health")["health"]["findings"], 60, lambda: "no finding")
+    assert [finding["names"][each] for each in finding["properties"]["flavor"].values()] == ["m1.tiny", "m1.small"]
+    assert heat.get("/console/overview", ids=stack.id)["stacks"][stack.id]["drifted"] == 1

@@ -40,13 +40,13 @@ def browser():
 
 
 @pytest.fixture
-def console(browser, latent, heat):
-    """A fresh tab. A script error, a breach of the policy or a request that could change a stack fails the test."""
+def console(browser, latent, heat, request):
+    """A fresh tab. A script error, a breach of the policy or a change that was not announced fails the test."""
     from tests.console.tab import Tab
 
     options = {"locale": "en-GB", "timezone_id": "UTC", "reduced_motion": "reduce"}
     with browser.new_context(viewport={"width": 1280, "height": 800}, **options) as context:
         tab = Tab(context.new_page(), latent.url, heat)
         yield tab
-        tab.shoot("last")
-    assert tab.problems == []
+        tab.shoot(f"last-{request.node.name}")
+    assert not tab.problems, "\n".join(tab.problems)

@@ -1,10 +1,13 @@
 import re
+import time
 from pathlib import Path
 
 from playwright.sync_api import expect
 
+from chalicelib.api.http.times import iso
 from tests.console.templates import gate, nested, step
 from tests.support.guest import hot
+from tests.support.waiting import until
 
 HERE = Path(__file__).parent
 HANDLE = ("WaitConditionHandle", {})
@@ -23,6 +26,9 @@ def test_a_create_is_followed_from_the_list_to_its_outputs(console, heat):
         expect(console.node(name)).to_have_accessible_name(re.compile(status))
     expect(page.get_by_role("link", name="Open web")).to_have_text("6/12")
     heat.server.control("PUT", "delay", {"delay": 0})
+    console.show("Outputs")
+    expect(page.get_by_role("row", name="Where the shop")).to_contain_text("Not yet known")
+    console.show("Graph")
     members = [nested(heat, stack, "web", name) for name in "012"]
     heat.signal(members[0], "callback")
     expect(page.get_by_role("link", name="Open web")).to_have_text("8/12")
@@ -110,12 +116,15 @@ def test_drift_shows_wanted_beside_actual(console, heat):
     heat.cloud.network.update_network(heat.ids(stack)["net"], name="<i>renamed</i>")
     assert heat.request("POST", f"{stack.path}/health").status_code == 202
     expect(page.locator(".finding td")).to_have_text(["backend", "<i>renamed</i>"])
-    console.shoot("drift")
     page.locator(".finding").get_by_role("link", name="net").click()
+    expect(console.panel.locator(".finding td")).to_have_text(["backend", "<i>renamed</i>"])
     expect(console.node("net")).to_have_accessible_name(re.compile("has a finding"))
     expect(console.node("other")).not_to_have_accessible_name(re.compile("has a finding"))
 
     console.show("Drift")
-    heat.cloud.network.update_network(heat.ids(stack)["net"], name="backend")
-    assert heat.request("POST", f"{stack.path}/health").status_code == 202
+    checked = heat.get(f"{stack.path}/health")["health"]["checked_time"]
+    until(lambda: iso(time.time()) > checked, 5, lambda: checked)  # The API's times are whole seconds.
+    heat.update(stack, hot(net=net, other=step()), converge=True)
+    expect(page.get_by_text("This check is older than the stack's last update")).to_be_visible()
+    console.act("Check for drift")
     expect(page.get_by_text("Everything is as the template says")).to_be_visible()

@@ -60,7 +60,32 @@ def test_the_cause_outlives_a_rollback(console, heat):
     expect(console.cause).not_to_contain_text("Also failed")
     expect(page.locator(".legend strong")).to_have_text("Create, then rollback")
     expect(page.locator(".critical.failed .name")).to_have_text(["bad", "0"])
-    console.shoot("rollback")
+    console.audit("rollback")
+    console.cause.get_by_role("link", name="bad / 0").click()
+    expect(page.locator("tbody tr", has_text="Create failed")).to_have_count(1)
+
+
+def test_what_was_stopped_points_to_the_failure(console, heat):
+    slow = group(1, step(action_wait_secs={"create": -1}))
+    stack = heat.create(hot(base=step(), slow=slow, bad=step("base", fail=True)), expect="CREATE_FAILED")
+    console.log_in(stack)
+    expect(console.node("slow")).to_have_accessible_name(re.compile("Stopped"))
+    expect(console.page.locator(".node.failed")).to_have_count(1)
+    console.node("slow").click()
+    expect(console.panel).to_contain_text("It ended after the failure of bad.")
+    console.audit("stopped")
+
+
+def test_a_wait_for_a_service_is_said(console, heat):
+    heat.server.control("POST", "faults", {"method": "POST", "path_regex": "/networks$", "status": 503, "times": None})
+    try:
+        stack = heat.create(hot(net={"type": "OS::Neutron::Net"}), wait=False)
+        page = console.log_in(stack)
+        expect(page.locator(".notice")).to_contain_text("Waiting for the network service")
+        page.get_by_role("link", name="Stacks").click()
+        expect(page.get_by_role("row", name=stack.name)).to_contain_text("Waiting for the network service")
+    finally:
+        heat.server.control("DELETE", "faults")
 
 
 def test_a_failure_with_no_resource_to_blame(console, heat):
@@ -68,7 +93,8 @@ def test_a_failure_with_no_resource_to_blame(console, heat):
     heat.wait_resource(stack, "wait", "CREATE_IN_PROGRESS")
     heat.action(stack, "cancel_without_rollback", expect="CREATE_FAILED")
     console.log_in(stack)
-    expect(console.cause).to_have_text("Root causeStack CREATE cancelled")
+    expect(console.cause).to_have_text("Root causeStack CREATE cancelledHad not finished:wait")
+    expect(console.cause.get_by_role("link", name="wait")).to_be_visible()
 
 
 def test_an_outage_is_said_and_passes(console, heat):

@@ -10,7 +10,7 @@ def test_everything_without_a_mouse(console, heat):
     console.visit()
     page, keys = console.page, console.page.keyboard
     expect(page.get_by_label("User name")).to_be_focused()
-    console.shoot("login")
+    console.audit("login")
     keys.type("demo")
     keys.press("Tab")
     keys.type(heat.login["OS_PASSWORD"] + "\n")
@@ -20,10 +20,8 @@ def test_everything_without_a_mouse(console, heat):
         expect(focused).to_be_focused()
 
     expect(page.locator("tbody tr")).to_have_count(2)
-    press("Tab", page.get_by_label("Filter stacks"))
-    press("Tab", page.get_by_role("link", name="newer"))
+    press("ArrowDown", page.get_by_role("link", name="newer"))
     press("ArrowDown", page.get_by_role("link", name="diamond"))
-    console.shoot("stacks")
     press("/", page.get_by_label("Filter stacks"))
     keys.type("diam")
     expect(page.locator("tbody tr")).to_have_count(1)
@@ -47,9 +45,11 @@ def test_everything_without_a_mouse(console, heat):
     expect(console.node("right")).to_be_focused()
     press("o", console.node("0"))
     press("u", console.node("top"))
-    for key, name in enumerate(["Graph", "Timeline", "Events", "Outputs", "Drift"], 1):
+    for key, name in enumerate(
+        ["Graph", "Resources", "Timeline", "Events", "History", "Template", "Outputs", "Drift"], 1
+    ):
         keys.press(str(key))
-        expect(page.get_by_role("region", name=name)).to_be_visible()
+        expect(page.get_by_role("region", name=name, exact=True)).to_be_visible()
     keys.press("u")
     expect(page.get_by_role("heading", name="Stacks")).to_be_visible()
 

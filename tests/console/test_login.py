@@ -53,14 +53,22 @@ def test_a_reader_comes_back_to_the_same_page_after_an_expiry(console, heat):
 
 def test_switching_projects(console, heat):
     alt, identity = heat.as_user("alt"), heat.as_user("admin").cloud.identity
-    alt.create(hot(one=step()), "elsewhere")
+    stack = alt.create(hot(one=step()), "elsewhere")
     user = next(each for each in identity.users() if each.name == "colleague")
     role = next(each for each in identity.roles() if each.name == "member")
     assert identity.put(f"/projects/{alt.project}/users/{user.id}/roles/{role.id}").ok
     page = console.log_in(user="colleague")
     expect(page.get_by_text("No stacks yet")).to_be_visible()
-    page.get_by_label("Project").select_option(label="alt")
-    expect(page.get_by_role("link", name="elsewhere")).to_be_visible()
+    page.get_by_role("combobox", name="Project").select_option(label="alt")
+    page.get_by_role("link", name="elsewhere").click()
+    expect(console.status).to_have_text("Create complete")
+    shared = page.url
+
+    for user, said in {"demo": "which your login cannot open", "colleague": stack.id[:8]}.items():
+        console.button("Log out").click()
+        page.goto(shared)
+        console.submit(user=user, password=heat.login["OS_PASSWORD"], project="demo")
+        expect(page.locator("main")).to_contain_text(said)
 
 
 def test_a_pasted_token_is_not_revoked(console, heat):

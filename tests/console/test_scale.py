@@ -1,8 +1,10 @@
 import random
 import re
+from urllib.parse import parse_qsl, urlsplit
 
 from playwright.sync_api import expect
 
+from chalicelib.api.console.assets import FOLDER
 from tests.console.templates import group, step
 from tests.support.guest import hot
 
@@ -58,6 +60,10 @@ def test_a_thousand_resources(console, heat):
     expect(console.node("999")).to_be_attached()
     expect(page.locator(".node.done")).to_have_count(1000)
     console.shoot("large-group")
+    page.goto(f"{page.url}&resource=917")
+    page.reload()
+    expect(console.node("917")).to_be_focused()
+    expect(console.node("917")).to_be_in_viewport()
 
     # A new visit reads back only as far as the last operation, until it is asked for more.
     heat.update(stack, hot(**resources, added=step()))
@@ -82,5 +88,51 @@ def test_no_shape_of_graph_overlaps_or_runs_backward(console):
         shapes[size] = {
             f"n{i}": [f"n{j}" for j in dice.sample(range(i), min(i, dice.randrange(4)))] for i in range(size)
         }
+    console.page.route(
+        "**/model/*", lambda route: route.fulfill(path=FOLDER / "model" / route.request.url.split("/")[-1])
+    )
     console.visit()
     assert {name: found for name, graph in shapes.items() if (found := console.page.evaluate(MISPLACED, graph))} == {}
+
+
+def test_ten_thousand_resources_in_pages_that_are_cut_short(console, heat):
+    """The listings are made up here, from a real stack's rows. The times are printed, for `ARGS=-s`."""
+    stack = heat.create(hot(one=step()))
+    resource, (began, started, ended, finished) = heat.resources(stack, with_order=True)["one"], heat.events(stack)
+    names = [f"r{number}" for number in range(10_000)]
+    resources = [resource | {"resource_name": name, "id": name} for name in names]
+    events = [began, *(each | {"resource_name": name} for name in names for each in (started, ended)), finished]
+    events = [each | {"id": str(place), "links": each["links"][-1:]} for place, each in enumerate(events)]
+
+    def serve(key, rows):
+        def answer(route):
+            query = dict(parse_qsl(urlsplit(route.request.url).query))
+            ordered = rows[::-1] if query.get("sort_dir") == "desc" else rows
+            start = next((place + 1 for place, each in enumerate(ordered) if each["id"] == query.get("marker")), 0)
+            found = ordered[start : start + 1700]
+            following = {"links": [{"rel": "next", "href": f"{console.url}?marker={found[-1]['id']}"}]} if found else {}
+            route.fulfill(json={key: found} | (following if start + 1700 < len(rows) else {}))
+
+        console.page.route(re.compile(f"/{key}\\?"), answer)
+
+    serve("resources", resources)
+    serve("events", events)
+    page = console.log_in(stack, "resources")
+    expect(page.locator(".legend")).to_have_text("10,000 resources")
+    steps = {
+        "filter": "box.value = 'r999'; box.dispatchEvent(new Event('input'))",
+        "clear": "box.value = ''; box.dispatchEvent(new Event('input'))",
+        "sort": "document.querySelector('.sorter').click(); ",
+        "reverse": "document.querySelector('.sorter').click(); ",
+    }
+    for name, script in steps.items():
+        timed = f"const box = document.querySelector('[type=search]'), began = performance.now(); {script};"
+        print(name, page.evaluate(f"() => {{ {timed} return Math.round(performance.now() - began) }}"), "ms")
+    expect(page.locator("tbody th").first).to_have_text("r9999")
+    expect(page.locator("tbody tr")).to_have_count(200)
+    console.show("Timeline")
+    expect(console.button("Show more of the 9,799 others")).to_be_visible()
+    console.show("Events")
+    expect(page.locator(".legend")).to_have_text("20,002 events")
+    events += [ended | {"id": f"later-{number}"} for number in range(2000)]
+    expect(page.locator(".legend")).to_have_text("22,002 events")

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
+from chalicelib.api.admission import availability
 from chalicelib.api.heat import lookup, mutations, needs, refusals
-from chalicelib.api.http.request import Request, Response
+from chalicelib.api.http.request import ApiError, Request, Response
 from chalicelib.api.http.times import iso
+from chalicelib.cloud import choices, client
+from chalicelib.cloud.errors import CloudError
 from chalicelib.driver.requests import deliver
 from chalicelib.engine.door import Entrant
 from chalicelib.engine.evaluate.reader import Reader
@@ -25,6 +30,7 @@ def show(request: Request) -> dict[str, Any]:
     tree, policy = found.tree, health_policy(found.desired.tags)
     health, (passes, passed) = tree.health, schedules.passes(found.desired.root)
     checked = max(health.checked or 0, passed)
+    names = functools.cache(functools.partial(_names, request))
     shown = {
         "status": status_of(tree, checked),
         "checks": health.checks + passes,
@@ -33,7 +39,7 @@ def show(request: Request) -> dict[str, Any]:
         "interval": policy.interval,
         "repair": policy.repair,
         "credential_refused": tree.baseline.locked_out,
-        "findings": [_format(tree, each) for each in standing(tree)],
+        "findings": [_format(tree, each, names) for each in standing(tree)],
     }
     return {"health": shown}
 
@@ -47,7 +53,17 @@ def check(request: Request) -> Response:
     return Response(None, 202)
 
 
-def _format(tree: Tree, finding: Finding) -> dict[str, Any]:
+def _names(request: Request, kind: str) -> dict[str, str]:
+    """A finding must be shown even while the cloud does not answer, so its ids then go without names."""
+    try:
+        return choices.names(
+            client.connect(request.caller.credential, availability.require_region(request.caller)), kind
+        )
+    except (CloudError, ApiError):
+        return {}
+
+
+def _format(tree: Tree, finding: Finding, names: Callable[[str], dict[str, str]]) -> dict[str, Any]:
     version = tree.versions.get(finding.version or "")
     shown: dict[str, Any] = {
         "resource_path": finding.path,
@@ -58,6 +74,7 @@ def _format(tree: Tree, finding: Finding) -> dict[str, Any]:
         "finding": finding.condition.value,
         "detail": finding.detail,
         "properties": {},
+        "names": {},
         "added": list(finding.added),
         "first_seen_time": iso(finding.since),
         "times_seen": finding.seen,
@@ -71,4 +88,8 @@ def _format(tree: Tree, finding: Finding) -> dict[str, Any]:
             name: {"wanted": cover(wanted[name], below(marks, name)), "actual": MASK if below(marks, name) else actual}
             for name, actual in finding.actual.items()
         }
+        for name, pair in shown["properties"].items():
+            if (rule := version.resource_type.properties.get(name)) and rule.lookup in choices.KINDS:
+                known = names(str(rule.lookup))
+                shown["names"] |= {each: known[each] for each in map(str, pair.values()) if known.get(each)}
     return shown

@@ -134,7 +134,7 @@ def update(request: Request) -> Response:
 
 def propose_update(request: Request, found: Found, body: dict[str, Any], *, patch: bool) -> Proposal:
     refusals.require(door.Entrant.UPDATE, root(request, found))
-    present = _present(found)
+    present = present_source(found)
     given = parse.parse(request, body, present, patch=patch)
     if given.export:
         raise ApiError(400, "adopt_stack_data is for a new stack, not for an update.")
@@ -163,7 +163,7 @@ def revise(request: Request, found: Found, body: dict[str, Any], *, patch: bool)
     submit(request, proposal)
 
 
-def _present(found: Found) -> Source:
+def present_source(found: Found) -> Source:
     """After the rollback of a create a stack has no template, and the one that failed may still be stored."""
     if found.held.source:
         return found.tree.sources[found.held.source]

@@ -10,6 +10,7 @@ const MOST = 40_000; // How far back to look for the start of the last operation
 export class History {
   events = []; // Oldest first.
   whole = false;
+  since = Infinity; // A time. The next refresh goes back to before it.
   wanted = 0; // Above the number held, it makes the next refresh go further back.
 
   constructor(stack) {
@@ -29,9 +30,16 @@ export class History {
     }
   }
 
+  /** Whether every event since that time is here, or as many as are ever read unasked. */
+  reaches(time) {
+    return this.whole || this.events.length >= MOST || this.events[0]?.time < time;
+  }
+
   #needsOlder() {
     const held = this.events.length;
-    return held < this.wanted || (held < MOST && !startOf(this.events, this.stack.id)?.whole);
+    return (
+      held < this.wanted || !this.reaches(this.since) || (held < MOST && !startOf(this.events, this.stack.id)?.whole)
+    );
   }
 
   async #page(direction, after) {
@@ -51,7 +59,7 @@ function asEvent(event) {
     stack: stack.id,
     stackName: stack.name,
     name: own ? null : event.resource_name, // Null for an event of the stack itself.
-    physicalId: event.physical_resource_id,
+    physicalId: event.physical_resource_id || null,
     status: event.resource_status,
     reason: event.resource_status_reason,
   };

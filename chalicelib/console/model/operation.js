@@ -24,17 +24,57 @@ export function startOf(events, stackId) {
  * A span is `aborted` if it failed only after its stack had.
  */
 export function lastOperation(tree, stackId) {
-  const all = tree.eventsWithin(stackId);
-  const begun = startOf(all, stackId);
-  if (!begun) return null;
-  const events = all.slice(begun.index);
+  return tree.derived(`operation ${stackId}`, () => {
+    const all = tree.eventsWithin(stackId);
+    const begun = startOf(all, stackId);
+    return begun && operationOf(tree, stackId, all.slice(begun.index));
+  });
+}
+
+/**
+ * The same for an entry of the root's history, which has whole seconds. `twins` is how many of its action began
+ * earlier in the same second. Scaling and restarts are operations of a nested stack.
+ */
+export function pastOperation(tree, entry, twins) {
+  const from = Date.parse(entry.time) / 1000;
+  const to = entry.end_time ? Date.parse(entry.end_time) / 1000 + 1 : Infinity;
+  const nested = ["scaling", "restart"].includes(entry.cause);
+  const opens = (event) => event.name === null && toneOf(event.status) === "busy";
+  const fits = (event) =>
+    nested ? event.time <= from + 1 : event.stack === tree.root.id && actionOf(event.status) === entry.action;
+  const begun = tree.events.filter((event) => event.time >= from && event.time <= to && opens(event) && fits(event));
+  const first = begun[twins];
+  if (!first) return null;
+  const all = tree.eventsWithin(first.stack);
+  const rest = all.slice(all.indexOf(first));
+  const next = rest.findIndex((event, place) => place && opens(event) && event.stack === first.stack);
+  return operationOf(tree, first.stack, next < 0 ? rest : rest.slice(0, next));
+}
+
+function operationOf(tree, stackId, events) {
   const own = events.filter((event) => isOwn(event, stackId));
   const ending = toneOf(own.at(-1).status) === "busy" ? null : own.at(-1);
   const last = ending ? events.indexOf(ending) : Infinity;
   const actions = [...new Set(own.map((event) => actionOf(event.status)))];
-  const spans = spansOf(events, last);
-  const failure = own.findLast((event) => toneOf(event.status) === "failed");
+  const spans = markReplaced(spansOf(events, last));
+  const failed = own.findLast((event) => toneOf(event.status) === "failed");
+  const failing = own.slice(0, own.indexOf(failed)).findLast((event) => toneOf(event.status) === "busy");
+  const failure = failed && { reason: failed.reason, first: events.indexOf(failing), last: events.indexOf(failed) };
   return { actions, failure, start: own[0].time, end: ending?.time, last, spans, top: nest(spans, tree, stackId) };
+}
+
+/** A resource that has one object made and another deleted has been replaced. */
+function markReplaced(spans) {
+  const both = spans.filter((span) => ["CREATE", "DELETE"].includes(span.action));
+  for (const same of Map.groupBy(both, keyOf).values()) {
+    for (const span of same) {
+      span.replaces = same.some(
+        (other) =>
+          other.action !== span.action && other.physicalId && span.physicalId && other.physicalId !== span.physicalId,
+      );
+    }
+  }
+  return spans;
 }
 
 function spansOf(events, limit) {
@@ -54,7 +94,8 @@ function spansOf(events, limit) {
     const ending = { end: event.time, last: place };
     if (open && same) {
       const aborted = tone === "failed" && failures.get(event.stack) > held.first;
-      if (tone !== "busy") Object.assign(held, event, ending, { aborted });
+      const physicalId = event.physicalId ?? held.physicalId;
+      if (tone !== "busy") Object.assign(held, event, ending, { aborted, physicalId });
       return;
     }
     // A resource can fail before it begins. Anything else is a remark, such as a signal or a finding.
@@ -62,7 +103,9 @@ function spansOf(events, limit) {
     if (!begins || place > limit || action === "HEALTH" || action === "SIGNAL") return;
     if (open) Object.assign(held, ending, { status: `${held.action}_SUPERSEDED` });
     const span = { ...event, action, start: event.time, first: place, last: Infinity, inner: [] };
-    spans.push(Object.assign(span, { phase: phases.get(event.stack) ?? 0 }, tone === "failed" && ending));
+    span.phase = phases.get(event.stack) ?? 0;
+    if (tone === "failed") Object.assign(span, ending, { aborted: failures.get(event.stack) > span.phase });
+    spans.push(span);
     latest.set(keyOf(event), span);
   });
   return spans;

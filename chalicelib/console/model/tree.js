@@ -1,6 +1,8 @@
 // A stack with all that is nested in it, kept up to date. Resources are read again only after something has happened.
 
-import { pages, read } from "../session.js";
+import { byName } from "../format.js";
+import { exactNumbers } from "../http.js";
+import { ask, pages, read } from "../session.js";
 import { History } from "./history.js";
 import { ALL_NESTED, linkedStack, pathTo } from "./links.js";
 import { toneOf } from "./status.js";
@@ -12,6 +14,10 @@ export class Tree {
   stack = null; // As the API shows it.
   version = 0; // Rises with each change.
   events = [];
+  etag = null;
+  checking = false; // A health check is under way.
+  checksAsked = 0;
+  #derived = new Map();
   #resources = new Map(); // By stack id, then by name.
   #owners = new Map(); // The resource that each nested stack is, as {stack, name}.
   #extras = new Map();
@@ -28,29 +34,44 @@ export class Tree {
       this.stack.stack_status,
       ...[...this.resourcesOf(this.root.id).values()].map((each) => each.status),
     ];
-    return statuses.some((status) => toneOf(status) === "busy");
+    return this.checking || statuses.some((status) => toneOf(status) === "busy");
   }
 
   async refresh() {
     // In this order, a status is never shown before the events and the resources that explain it.
-    const { stack } = await read(pathTo(this.root), { resolve_outputs: false });
+    const { content, headers } = await ask("GET", pathTo(this.root), { query: { resolve_outputs: false } });
+    const { stack } = content;
     await this.history.refresh();
     const { events } = this.history;
     const same = events.length === this.events.length && JSON.stringify(stack) === JSON.stringify(this.stack);
+    this.etag = headers.get("ETag");
     if (same) return;
     const resources = await this.#readResources();
     Object.assign(this, { stack, events, version: this.version + 1 });
     this.#resources = resources;
     this.#owners = owners(resources, events);
+    this.#derived.clear();
+  }
+
+  /** What `make` gives, worked out once until the stack or the `stamp` changes. */
+  derived(key, make, stamp) {
+    const held = this.#derived.get(key);
+    if (!held || held.stamp !== stamp) this.#derived.set(key, { stamp, value: make() });
+    return this.#derived.get(key).value;
   }
 
   resourcesOf(stackId) {
     return this.#resources.get(stackId) ?? NONE;
   }
 
-  /** Every resource in a stack and below it. */
+  /** Every resource in a stack and below it, by name, each before those that it holds. */
   within(stackId) {
-    return [...this.resourcesOf(stackId).values()].flatMap((each) => [each, ...this.within(each.nested?.id)]);
+    if (!stackId) return [];
+    return this.derived(`within ${stackId}`, () =>
+      [...this.resourcesOf(stackId).values()]
+        .sort((a, b) => byName(a.name, b.name))
+        .flatMap((each) => [each, ...this.within(each.nested?.id)]),
+    );
   }
 
   /** {name, id} of the stack that these resources' names lead to, if it exists. */
@@ -70,7 +91,9 @@ export class Tree {
 
   eventsWithin(stackId) {
     const inside = (id) => id === stackId || (this.#owners.has(id) && inside(this.ownerOf(id).stack));
-    return stackId === this.root.id ? this.events : this.events.filter((event) => inside(event.stack));
+    return stackId === this.root.id
+      ? this.events
+      : this.derived(`events ${stackId}`, () => this.events.filter((event) => inside(event.stack)));
   }
 
   /** {value, error} of any other GET. It is asked for when first wanted, and again whenever `stamp` has changed. */
@@ -116,6 +139,7 @@ function asResource(resource) {
     reason: resource.resource_status_reason,
     physicalId: resource.physical_resource_id,
     needs: resource.comes_after,
+    hooks: resource.hooks ?? [],
     nested: linkedStack(resource, "nested"),
     address: pathTo(home, "resources", resource.resource_name),
   };
@@ -133,9 +157,4 @@ function owners(resources, events) {
     for (const resource of named.values()) if (resource.nested) found.set(resource.nested.id, resource);
   }
   return found;
-}
-
-/** JavaScript would round a long whole number. */
-function exactNumbers(key, value, context) {
-  return Number.isInteger(value) && !Number.isSafeInteger(value) && JSON.rawJSON ? JSON.rawJSON(context.source) : value;
 }

@@ -3,26 +3,30 @@
 import { h } from "../dom.js";
 import { count, value } from "../format.js";
 import { rootCause } from "../model/cause.js";
-import { lastOperation } from "../model/operation.js";
 import { actionOf, toneOf } from "../model/status.js";
-import { linkToResource } from "../route.js";
 import { icon, problem } from "./parts.js";
+import { resourceLink } from "./resource.js";
 
 const OTHERS = 5;
 
 export function causeCard({ tree, route, here, stack }) {
   const rolledBack = actionOf(stack.stack_status) === "ROLLBACK";
   if (!rolledBack && toneOf(stack.stack_status) !== "failed") return null;
-  const operation = lastOperation(tree, here.id);
-  if (rolledBack && !operation?.failure) return null;
-  const { span, others } = operation?.failure ? rootCause(tree, here.id, operation) : { others: [] };
+  const cause = rootCause(tree, here.id);
+  if (rolledBack && !cause) return null;
+  const { span, others = [], unfinished = [] } = cause ?? {};
   const resource = span && tree.resourcesOf(span.stack).get(span.name);
-  const reason = span ? span.reason.replace(`resources.${span.name}: `, "") : operation?.failure?.reason;
-  const named = (each) => {
-    const path = tree.pathOf(each);
-    const exists = tree.resourcesOf(each.stack).has(each.name);
-    return h(exists ? "a" : "span", { href: exists && linkToResource(route, path) }, path.join(" / "));
-  };
+  const reason = span ? span.reason.replace(`resources.${span.name}: `, "") : cause?.reason;
+  const named = (each) => resourceLink(tree, route, each);
+  const some = (label, spans) =>
+    spans.length > 0 &&
+    h(
+      "p",
+      { class: "others muted", "data-key": label },
+      label,
+      spans.slice(0, OTHERS).map(named),
+      spans.length > OTHERS && `and ${count(spans.length - OTHERS, "other")}`,
+    );
   return h(
     "section",
     { class: "cause failed", "aria-label": "Root cause", "data-key": "cause" },
@@ -37,14 +41,8 @@ export function causeCard({ tree, route, here, stack }) {
     h("p", { class: "reason" }, reason ?? stack.stack_status_reason),
     // Once it has been rolled back or retried, its attributes are no longer those of the failure.
     resource?.status === span?.status && resource && guestOutput(tree.extra(resource.address)),
-    others.length > 0 &&
-      h(
-        "p",
-        { class: "others muted", "data-key": "others" },
-        "Also failed:",
-        others.slice(0, OTHERS).map(named),
-        others.length > OTHERS && `and ${count(others.length - OTHERS, "other")}`,
-      ),
+    some("Also failed:", others),
+    some(span ? "Still at work then:" : "Had not finished:", unfinished),
   );
 }
 

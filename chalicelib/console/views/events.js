@@ -1,16 +1,21 @@
 // The events of a stack and of those nested in it, newest first.
 
 import { h } from "../dom.js";
-import { count, matches, moment, words } from "../format.js";
-import { linkToResource } from "../route.js";
+import { count, moment, words } from "../format.js";
+import { filtered, searchable } from "../model/search.js";
 import { badge, empty, filterBox, moreButton, table } from "./parts.js";
+import { addressOf } from "./resource.js";
 
 export function eventsTab({ tree, route, here, view, refresh }) {
   const all = tree.eventsWithin(here.id);
-  const found = all.filter(
-    (event) =>
-      !view.filter || matches(view.filter, ...tree.pathOf(event), event.status, words(event.status), event.reason),
-  );
+  const searchables = () =>
+    all.map((event) => {
+      const texts = [tree.pathOf(event).join("/"), event.status, words(event.status), event.reason];
+      return { ...searchable([], texts, event.physicalId), event };
+    });
+  const found = view.filter
+    ? filtered(view.filter, tree.derived(`event rows ${here.id}`, searchables)).map((each) => each.event)
+    : all;
   const older = () => {
     tree.history.wanted = tree.events.length + 1;
     refresh();
@@ -28,7 +33,7 @@ export function eventsTab({ tree, route, here, view, refresh }) {
       h("p", { class: "legend" }, tally + count(all.length, "event")),
     ),
     rows.length
-      ? table("events", ["Time", "Resource", "Status", "Reason"], rows, { "data-roving": true })
+      ? table("events stacking", ["Time", "Resource", "Status", "Reason"], rows, { "data-roving": true })
       : empty("No events", ""),
     found.length > view.rows
       ? moreButton("Show more", view.more)
@@ -42,13 +47,18 @@ function row(tree, route, event) {
   const subject =
     event.name === null
       ? h("span", null, label || path.at(-1) || event.stackName, " ", h("small", { class: "muted" }, "stack"))
-      : h("a", { href: linkToResource(route, path), "data-item": true, tabindex: -1 }, label);
+      : h("a", { href: addressOf(tree, route, event), "data-item": true, tabindex: -1 }, label);
   return h(
     "tr",
     { "data-key": event.id },
     h("td", { class: "muted", title: new Date(event.time * 1000).toISOString() }, moment(event.time)),
-    h("th", { scope: "row" }, subject),
+    h(
+      "th",
+      { scope: "row" },
+      subject,
+      event.name !== null && event.physicalId && h("p", { class: "muted clipped id" }, event.physicalId),
+    ),
     h("td", null, badge(event.status)),
-    h("td", { class: event.reason === "state changed" ? "reason muted" : "reason" }, event.reason),
+    h("td", { class: event.reason === "state changed" ? "reason wide muted" : "reason wide" }, event.reason),
   );
 }

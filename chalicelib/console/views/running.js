@@ -11,10 +11,12 @@ const SHOWN = 3;
 
 export function runningCard({ tree, route, here }) {
   if (!tree.busy) return null;
-  const newest = new Map(tree.eventsWithin(here.id).map((event) => [keyOf(event), event]));
-  const running = tree
-    .within(here.id)
-    .filter((each) => toneOf(each.status) === "busy" && newest.get(keyOf(each))?.reason.startsWith(RUNNING));
+  const newest = tree.derived("newest events", () => new Map(tree.events.map((event) => [keyOf(event), event])));
+  const running = tree.derived(`running ${here.id}`, () =>
+    tree
+      .within(here.id)
+      .filter((each) => toneOf(each.status) === "busy" && newest.get(keyOf(each))?.reason.startsWith(RUNNING)),
+  );
   if (!running.length) return null;
   return h(
     "section",

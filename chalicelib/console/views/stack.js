@@ -1,30 +1,50 @@
 // A stack's page: its heading, the cause if it failed, and one of the tabs.
 
 import { classes, h } from "../dom.js";
-import { count, date, words } from "../format.js";
+import { count, date, remark, words } from "../format.js";
 import { pathTo } from "../model/links.js";
 import { toneOf } from "../model/status.js";
-import { HOME, TABS, link } from "../route.js";
+import { ACTIONS, TABS, link, linkToPage, linkToRoot } from "../route.js";
+import { actionBar, waitingAtHooks } from "./actions.js";
 import { causeCard } from "./cause.js";
+import { copyable } from "./copy.js";
 import { driftTab, healthOf } from "./drift.js";
 import { eventsTab } from "./events.js";
 import { graphTab } from "./graph.js";
+import { historyTab } from "./history.js";
 import { outputsTab } from "./outputs.js";
-import { badge, empty, facts, hints, loading, pollProblem, whenLoaded } from "./parts.js";
+import { badge, crumbs, empty, facts, hints, loading, notice, pollProblem, problem, whenLoaded } from "./parts.js";
 import { resourcePanel } from "./resource.js";
+import { resourcesTab } from "./resources.js";
+import { reviewTab } from "./reviews.js";
 import { runningCard } from "./running.js";
+import { templateTab } from "./template.js";
 import { timelineTab } from "./timeline.js";
 
-const VIEWS = { graph: graphTab, timeline: timelineTab, events: eventsTab, outputs: outputsTab, drift: driftTab };
+const VIEWS = {
+  graph: graphTab,
+  resources: resourcesTab,
+  timeline: timelineTab,
+  events: eventsTab,
+  history: historyTab,
+  template: templateTab,
+  outputs: outputsTab,
+  drift: driftTab,
+};
+const NAMED = 3;
 
-export function stackPage({ source: tree, route, view, error, refresh }) {
+export function stackPage({ source: tree, route, view, access, error, refresh }) {
   const title = [route.name, ...route.inside].join(" / ");
-  const above = [crumbs(route), pollProblem(error, tree.stack)];
+  const above = [trail(route), pollProblem(error, tree.stack)];
   if (!tree.stack) return { title, body: [above, !error && loading()] };
   const here = tree.at(route.inside);
-  if (!here) return { title, body: [above, empty("No such nested stack", "It has been deleted, or is not yet made.")] };
+  if (!here) {
+    const events = h("a", { href: linkToRoot(route, "events", { q: route.inside.join("/") }) }, "See its events");
+    return { title, body: [above, empty("No such nested stack", "It has been deleted, or is not yet made. ", events)] };
+  }
+  const acting = ACTIONS.includes(route.tab);
   const shown = route.inside.length ? tree.extra(pathTo(here), { resolve_outputs: false }) : { value: tree };
-  const context = { tree, route, view, refresh, here, stack: shown.value?.stack, ...healthOf(tree, route) };
+  const context = { tree, route, view, access, refresh, here, stack: shown.value?.stack, ...healthOf(tree, route) };
   const panel = route.resource !== null && resourcePanel(context);
   const body = [
     above,
@@ -33,21 +53,28 @@ export function stackPage({ source: tree, route, view, error, refresh }) {
       { class: "summary", "data-key": "summary" },
       whenLoaded(shown, () => heading(context)),
     ),
+    notices(context),
+    !acting && view.failure && problem(view.failure),
     context.stack && causeCard(context),
     runningCard(context),
-    tabs(context),
+    h(
+      "div",
+      { class: "controls", "data-key": "controls" },
+      tabs(context),
+      !acting && !route.inside.length && actionBar(context),
+    ),
     h(
       "div",
       { class: classes("work", panel && "with-panel"), "data-key": "work" },
       h(
         "section",
         { class: "card", "aria-label": words(route.tab), "data-key": `${route.tab} ${here.id}` },
-        VIEWS[route.tab](context),
+        acting ? reviewTab(context) : VIEWS[route.tab](context),
       ),
       panel,
     ),
     hints(
-      ["1–5", "tabs"],
+      ["1–8", "tabs"],
       ["← ↑ ↓ →", "move"],
       ["Enter", "details"],
       ["O", "open nested"],
@@ -59,19 +86,27 @@ export function stackPage({ source: tree, route, view, error, refresh }) {
   return { title, body };
 }
 
-function crumbs(route) {
-  const names = ["Stacks", route.name, ...route.inside];
-  const up = (level) => (level ? link(route, { inside: route.inside.slice(0, level - 1), resource: null }) : HOME);
-  const items = names.map((name, level) =>
-    level === names.length - 1
-      ? h("span", { "aria-current": "page" }, name)
-      : h("a", { href: up(level), "aria-keyshortcuts": level === names.length - 2 && "u" }, name),
+function trail(route) {
+  const up = (level) => link(route, { inside: route.inside.slice(0, level), resource: null });
+  return crumbs(
+    ["Stacks", linkToPage(route, "stacks")],
+    ...[route.name, ...route.inside].map((name, level) => [name, up(level)]),
   );
-  return h("nav", { class: "crumbs", "aria-label": "Breadcrumb" }, items);
+}
+
+/** What holds the stack up or back, such as a service that does not answer, or a hook. A failure has its own card. */
+function notices({ tree, stack }) {
+  const said = stack && toneOf(stack.stack_status) !== "failed" && remark(stack);
+  const waiting = waitingAtHooks(tree);
+  const named = waiting.slice(0, NAMED).map((each) => `${tree.pathOf(each).join(" / ")} (${each.hooks.join(", ")})`);
+  const more = waiting.length > NAMED ? `, and ${count(waiting.length - NAMED, "other")}` : "";
+  return [
+    said ? notice("reason", said) : null,
+    waiting.length > 0 && notice("hooks", `Waiting at a hook: ${named.join(", ")}${more}`),
+  ];
 }
 
 function heading({ tree, route, here, stack }) {
-  const resources = tree.within(here.id);
   return [
     h(
       "div",
@@ -85,18 +120,25 @@ function heading({ tree, route, here, stack }) {
       h("p", { class: "description" }, stack.description),
     ),
     facts("beside", [
-      ["Resources", progress(resources)],
+      [
+        "Resources",
+        progress(
+          tree.derived(`tones ${here.id}`, () => Map.groupBy(tree.within(here.id), (each) => toneOf(each.status))),
+          tree.within(here.id).length,
+        ),
+      ],
       [stack.updated_time ? "Changed" : "Created", date(stack.updated_time ?? stack.creation_time)],
       ["Owner", stack.stack_owner],
+      ["Id", copyable("the stack's id", h("code", { title: stack.id }, stack.id.slice(0, 8)), stack.id)],
       ["Tags", stack.tags?.join(", ")],
     ]),
   ];
 }
 
-function progress(resources) {
+function progress(byTone, all) {
   const tones = ["done", "idle", "failed", "busy", "waiting"];
-  const counts = tones.map((tone) => resources.filter((each) => toneOf(each.status) === tone).length);
-  const [settled, all] = [counts[0] + counts[1], resources.length];
+  const counts = tones.map((tone) => byTone.get(tone)?.length ?? 0);
+  const settled = counts[0] + counts[1];
   return [
     `${settled < all ? `${settled.toLocaleString()} of ` : ""}${all.toLocaleString()}`,
     h(
@@ -112,7 +154,7 @@ function tabs({ route, findings }) {
     h(
       "a",
       {
-        href: link(route, { tab: name, resource: null }),
+        href: name === "history" ? linkToRoot(route, name) : link(route, { tab: name, resource: null }),
         "aria-current": name === route.tab && "page",
         "aria-keyshortcuts": index + 1,
       },

@@ -6,11 +6,14 @@ import functools
 import hashlib
 from pathlib import Path
 
+from chalicelib.api.console import linking
 from chalicelib.api.http.request import ApiError, Request, Response
 
-FOLDER = Path(__file__).parents[1] / "console"
+FOLDER = Path(__file__).parents[2] / "console"
 _PAGE = "index.html"
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+# A later sheet overrides an earlier one. The others come between these.
+_PLACES = {"base": -2, "page": -1, "narrow": 1}
 _POLICY = (
     "default-src 'none'",
     "script-src 'self'",
@@ -29,7 +32,7 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
-    # Asked about each time, so that modules of two releases never meet.
+    # Asked about each time, so that the script is always of the release that answers it.
     "Cache-Control": "no-cache",
 }
 
@@ -39,17 +42,21 @@ def serve(request: Request) -> Response:
     # The page's links are relative, which suits any gateway prefix, but only from /console itself.
     if name == _PAGE or (not name and request.full_path.endswith("/")):
         return Response(None, 302, {"Location": "../console"})
-    if not (path := _files().get(name or _PAGE)):
+    if not (text := _files().get(name or _PAGE)):
         raise ApiError(404, "The console has no such file.")
-    text = path.read_text(encoding="utf-8")
     tag = f'"{hashlib.sha256(text.encode()).hexdigest()[:32]}"'
-    headers = _HEADERS | {"Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8", "ETag": tag}
+    headers = _HEADERS | {"Content-Type": f"{_TYPES[Path(name or _PAGE).suffix]}; charset=utf-8", "ETag": tag}
     if tag in request.headers.get("if-none-match", ""):
         return Response(None, 304, headers)
     return Response(None, 200, headers, text=text)
 
 
 @functools.cache
-def _files() -> dict[str, Path]:
+def _files() -> dict[str, str]:
     """A request picks from this list, and so never names a path."""
-    return {path.relative_to(FOLDER).as_posix(): path for path in FOLDER.rglob("*") if path.suffix in _TYPES}
+    sheets = sorted((FOLDER / "styles").glob("*.css"), key=lambda path: (_PLACES.get(path.stem, 0), path.stem))
+    return {
+        **{name: (FOLDER / name).read_text(encoding="utf-8") for name in (_PAGE, "icon.svg")},
+        "console.js": linking.link(FOLDER, "main.js"),
+        "console.css": "\n".join(path.read_text(encoding="utf-8") for path in sheets),
+    }
