@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from chalicelib.api.console.routes import ROUTES as CONSOLE_ROUTES
 from chalicelib.api.guests.routes import ROUTES as GUEST_ROUTES
 from chalicelib.api.http.router import Route
 
@@ -12,7 +13,7 @@ REDIRECTED = ("resources", "events", "template", "actions", "environment", "file
 
 ROUTES = [
     Route("GET", "/", "heat.about:versions", "anyone"),
-    Route("GET", "/console/{path*}", "console:serve", "anyone"),
+    *CONSOLE_ROUTES,
     *GUEST_ROUTES,
     Route("GET POST DELETE", "/identity/{path*}", "auth.keystone_front:relay", "anyone"),
     Route("GET POST", "/v1", "cfn.query:answer", "anyone"),  # Each action says who may call it.

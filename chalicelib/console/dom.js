@@ -1,7 +1,7 @@
 // Making elements, and bringing the page in line with new ones. A string only ever becomes a text node.
 
 const SVG_TAGS = new Set(["svg", "path", "circle"]);
-const HANDLERS = ["onclick", "oninput", "onchange", "onsubmit"];
+const HANDLERS = ["onclick", "oninput", "onchange", "onkeydown", "onsubmit"];
 
 const HELD = Symbol("The properties that a field must keep");
 

@@ -7,7 +7,7 @@ import { forgetDrafts } from "./model/draft.js";
 import { StackList } from "./model/list.js";
 import { Tree } from "./model/tree.js";
 import { Poller } from "./poller.js";
-import { currentRoute, link } from "./route.js";
+import { ACTIONS, currentRoute, link } from "./route.js";
 import { changes, session, setScope } from "./session.js";
 import { View } from "./view.js";
 import { bar } from "./views/bar.js";
@@ -43,8 +43,10 @@ function navigate() {
   const page = JSON.stringify([source, route.tab, route.inside, route.at]);
   const moved = page !== shown.page;
   if (moved) view = new View(draw, navigate);
+  if (moved && ACTIONS.includes(before?.tab)) scrollTo(0, 0);
   if (source !== shown.source) {
     poller?.stop();
+    scrollTo(0, 0);
     setScope(standing.reached ? project : null);
     poller = standing.reached && SOURCES[route.page] ? new Poller(SOURCES[route.page](), draw) : null;
   }

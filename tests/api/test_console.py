@@ -138,3 +138,15 @@ def test_a_drifted_flavor_is_named(heat):
     (finding,) = until(lambda: heat.get(f"{stack.path}/health")["health"]["findings"], 60, lambda: "no finding")
     assert [finding["names"][each] for each in finding["properties"]["flavor"].values()] == ["m1.tiny", "m1.small"]
     assert heat.get("/console/overview", ids=stack.id)["stacks"][stack.id]["drifted"] == 1
+
+
+def test_a_stack_that_has_rolled_back_or_gone_still_answers(heat):
+    bad = {"type": "OS::Heat::TestResource", "properties": {"fail": True}}
+    template = {"heat_template_version": "wallaby", "resources": {"bad": bad}}
+    stack = heat.create(template, disable_rollback=False, expect="ROLLBACK_COMPLETE")
+    assert "resources.bad" in heat.get("/console/overview", ids=stack.id)["stacks"][stack.id]["undone"]
+    assert heat.request("POST", f"/console{stack.path}/form", {}).json()["parameters"] == []
+    assert "template" in heat.get(f"/console{stack.path}/source")
+    heat.delete(stack)
+    assert "template" in heat.get(f"/console{stack.path}/source")
+    assert heat.get(f"/console{stack.path}/names") == {"names": {}}

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from chalicelib.cli import client
+from chalicelib.cli import client, values
 from tests.cli.test_stacks import found, trial, value
 from tests.support.guest import hot, ref
 from tests.support.heat import Stack
@@ -123,6 +123,12 @@ def test_an_added_rule_is_removed_only_on_request(cli, heat, name):
     assert not network.find_security_group_rule(rule.id)
 
 
+def test_of_a_script_with_a_hidden_value_only_that_line_is_shown():
+    script = "#!/bin/sh\nlogin ******\nreboot\n"
+    lines = [each.plain for each in values.difference("user_data", script, script, full=False)]
+    assert lines == ["user_data: a hidden value changes in", "  ~ login ******"]
+
+
 def test_a_days_work(cli, heat, write, name):
     write("t.yaml", {"resources": {"a": trial(value="1")}})
     for hook in ("pre-create", "pre-update"):
@@ -134,6 +140,7 @@ def test_a_days_work(cli, heat, write, name):
         until(lambda: heat.resources(stack)["a"].get("hooks"))
 
     at_its_hook()
+    assert f"a waits at its hook pre-create. To go on: latent continue {name}" in cli(f"show {name}").stdout
     assert cli(f"continue {name} --yes --json").json["cleared"] == [{"path": ["a"], "hook": "pre-create"}]
     heat.wait(stack, "CREATE_COMPLETE")
     write("t.yaml", {"resources": {"a": trial(value="2")}})

@@ -12,6 +12,7 @@ from tests.support.heat import Stack
 
 _REPORT_BREACHES = "addEventListener('securitypolicyviolation', (e) => console.error('CSP ' + e.violatedDirective))"
 
+_ASSET = re.compile(r"/console(/\w+\.\w+)?$")
 _HARMLESS = re.compile(r"/(auth/tokens|preview|form|health)(\?|$)")
 _AXE = """async () => (await axe.run()).violations.flatMap(
   (each) => each.nodes.slice(0, 3).map((node) => `${each.id}: ${node.html.slice(0, 150)} ${node.failureSummary}`))"""
@@ -31,7 +32,7 @@ class Tab:
 
     def _said(self, message):
         # Chromium logs each refusal by the API, and those are the console's to explain.
-        refusal = message.text.startswith("Failed to load resource") and "/console" not in message.location["url"]
+        refusal = message.text.startswith("Failed to load resource") and not _ASSET.search(message.location["url"])
         if message.type == "error" and not refusal:
             self.problems.append(message.text)
 

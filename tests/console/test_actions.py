@@ -41,7 +41,8 @@ def test_a_folder_an_error_at_its_line_and_a_form(console, heat, tmp_path):
     sizing = page.get_by_role("group", name="Sizing")
     expect(sizing.get_by_label("Disk size")).to_have_value("2")
     expect(sizing).to_contain_text("From 1 to 9.")
-    expect(page.locator("datalist option[value=public]")).to_be_attached()
+    expect(page.locator("option[value=public]")).to_be_attached()
+    page.get_by_label("net", exact=True).select_option(label="Another name or id…")
     sizing.get_by_label("tier").select_option("high")
     for label, text in {"Stack name": "formed", "Disk size": "3", "key": "top\nsecret", "net": "nowhere"}.items():
         page.get_by_label(label, exact=True).fill(text)
@@ -98,17 +99,14 @@ def test_a_hook_is_continued_and_an_update_cancelled(console, heat):
     page = console.log_in(stack)
     hooks = {"resource_registry": {"resources": {"one": {"hooks": "pre-update"}}}}
     heat.update(stack, hot(one=step(value="2")), environment=hooks, wait=False)
+    console.act("Cancel")
+    console.confirm("Cancel and roll back", "Rollback complete")
+
+    heat.update(stack, hot(one=step(value="3")), environment=hooks, wait=False)
+    expect(console.status).to_have_text("Update in progress")
     expect(page.get_by_text("Waiting at a hook: one (pre-update)")).to_be_visible()
     console.act("Continue")
     console.confirm("Clear 1 hook", "Update complete")
-
-    heat.update(stack, hot(one=step(value="3")), environment=hooks, wait=False)
-    console.act("Cancel")
-    with console.confirming():
-        console.button("Cancel and roll back").click()
-        expect(console.status).to_contain_text("Rollback")
-    heat.wait(stack, "ROLLBACK_COMPLETE")
-    assert heat.resource(stack, "one")["attributes"]["output"] == "2"
 
 
 def test_a_plan_is_applied_only_to_the_stack_that_it_was_made_for(console, heat, tmp_path):

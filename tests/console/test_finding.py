@@ -1,7 +1,5 @@
 """Lists, filters and links."""
 
-import re
-
 from playwright.sync_api import expect
 
 from tests.console.templates import group, step
@@ -35,7 +33,7 @@ def test_the_list_is_filtered_sorted_and_linked(console, heat):
     page.get_by_label("Show").select_option("Failed or rolled back")
     expect(names).to_have_text(["app-10"])
     page.get_by_label("Show").select_option("All stacks")
-    expect(page.get_by_role("row", name="app-1 ")).to_contain_text(re.compile("1 drifted|Unhealthy"))
+    expect(page.get_by_role("row", name="app-1 Create")).to_contain_text("Unhealthy1 drifted")
 
     console.button("Log out").click()
     console.submit(user="admin", password=heat.login["OS_PASSWORD"])

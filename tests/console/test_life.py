@@ -11,7 +11,7 @@ def test_create_change_mend_go_back_and_delete(console, heat):
     page.get_by_role("link", name="Create a stack").click()
     console.choose(ROOT / "examples/web_server.yaml")
     page.get_by_label("Stack name").fill("web")
-    expect(page.locator("datalist option[value='m1.small']")).to_be_attached()
+    expect(page.get_by_label("flavor").locator("option[value='m1.small']")).to_be_attached()
     console.audit("form")
     console.button("Review the plan").click()
     expect(plan).to_contain_text("12 to create")

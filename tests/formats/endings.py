@@ -118,7 +118,7 @@ def _is_mended(stack):
 def findings(stack):
     stack.is_as_recorded()
     recorded = stack.recorded["health"]
-    findings = [each | {"added": []} for each in recorded["findings"]]
+    findings = [each | {"added": [], "names": {}} for each in recorded["findings"]]
     assert stack.health().items() >= (recorded | {"findings": findings}).items()
     assert stack.heat.request("POST", f"{stack.stack.path}/health").status_code == 202
     _finds_the_damage(stack, checks=2)

@@ -28,14 +28,8 @@ def _health(found: Found) -> dict[str, Any]:
     tree = found.tree
     if not (checked := max(tree.health.checked or 0, schedules.passes(found.desired.root)[1])):
         return {"checked_time": None}
-    conditions = [each.condition for each in standing(tree)]
-    drifted = conditions.count(Condition.DRIFT)
-    return {
-        "checked_time": iso(checked),
-        "status": status_of(tree, checked),
-        "drifted": drifted,
-        "broken": len(conditions) - drifted - conditions.count(Condition.UNKNOWN),
-    }
+    drifted = sum(each.condition is Condition.DRIFT for each in standing(tree))
+    return {"checked_time": iso(checked), "status": status_of(tree, checked), "drifted": drifted}
 
 
 def _undone(found: Found) -> str | None:

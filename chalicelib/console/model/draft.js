@@ -27,6 +27,7 @@ class Draft {
   keep = true; // The stack's environment and parameters.
   name = "";
   values = new Map(); // What the user has typed, by parameter.
+  unlisted = new Set(); // The parameters whose value is typed, though the cloud has a list for them.
   form = null; // The service's account of the files.
   choices = new Map(); // The cloud's {id: name}, by kind.
   reading = false;

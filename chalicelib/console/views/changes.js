@@ -39,7 +39,10 @@ export function changeOf({ kind, path, type, changes }, remarks, label = kind) {
   );
 }
 
-export function stackChanges(changes) {
+export function stackChanges(all) {
+  // The source holds the parameters too, so a change of it says something only where nothing else does.
+  const specific = all.filter((each) => each.part !== "source");
+  const changes = specific.length ? specific : all;
   const said = ({ part, name, before, after }) => {
     if (part === "source") return `The ${name} changes, or a file that it names.`;
     if (part === "credential") return "The cloud refuses the stack's credential, so it gets a new one.";

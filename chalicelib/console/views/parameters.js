@@ -47,7 +47,7 @@ function field(draft, parameter, id, refusal) {
   const typing = { ...common, autocapitalize: "off", spellcheck: "false", autocomplete: "off" };
   const allowed = type === "Boolean" ? BOOLEANS : type !== "CommaDelimitedList" && parameter.AllowedValues?.map(String);
   let control;
-  if (hidden === "true") control = secret({ ...typing, placeholder: known && "Unchanged" });
+  if (hidden === "true") control = secret({ ...typing, placeholder: known && "Has a value, which stays" });
   else if (allowed)
     control = h(
       "select",
@@ -63,13 +63,9 @@ function field(draft, parameter, id, refusal) {
       min: parameter.MinValue,
       max: parameter.MaxValue,
     });
-  else if (parameter.choices)
-    control = [
-      h("input", { ...typing, list: `${id}-choices` }),
-      h("datalist", { id: `${id}-choices` }, choices(draft.choices.get(parameter.choices) ?? {})),
-    ];
+  else if (parameter.choices && !draft.unlisted.has(name) && type === "String") control = picker(draft, parameter, common);
   // A one-line field would drop the line ends of what is pasted into it, such as a certificate.
-  else control = h("textarea", { ...typing, rows: type === "Json" ? 3 : 1 });
+  else control = h("textarea", { ...typing, rows: type === "Json" ? 3 : 1, onkeydown: type !== "Json" && submitOnEnter });
   const help = [parameter.Description, ...rules(parameter), fixed && "It cannot be changed."].filter(Boolean).join(" ");
   return h(
     "div",
@@ -81,15 +77,34 @@ function field(draft, parameter, id, refusal) {
 }
 
 /** A textarea keeps the lines of a private key, which a password field would join. The style sheet masks it. */
-const secret = (attributes) => h("textarea", { ...attributes, class: "secret", rows: 1 });
+const secret = (attributes) => h("textarea", { ...attributes, class: "secret", rows: 1, onkeydown: submitOnEnter });
 
-/** By name, but for those that have none or share one. */
-function choices(names) {
-  const named = Map.groupBy(Object.entries(names), ([, name]) => name);
-  return [...named]
-    .flatMap(([name, same]) => (name && same.length === 1 ? [[name, null]] : same))
-    .sort(([a], [b]) => byName(a, b))
-    .map(([value, label]) => h("option", { value, label }));
+/** Enter would put a line end in the value. With Shift, it does. */
+function submitOnEnter(event) {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  event.target.form.requestSubmit();
+}
+
+/** The cloud's objects by name, but for those that have none or share one. */
+function picker(draft, parameter, common) {
+  const named = Map.groupBy(Object.entries(draft.choices.get(parameter.choices) ?? {}), ([, name]) => name);
+  const listed = [...named]
+    .flatMap(([name, same]) => (name && same.length === 1 ? [[name, name]] : same.map(([id]) => [id, `${name} ${id}`])))
+    .sort(([, a], [, b]) => byName(a, b));
+  const options = new Map([[parameter.text, parameter.text || (parameter.has_value ? "None" : "Choose one")], ...listed]);
+  const oninput = (event) => {
+    if (event.target.selectedIndex < options.size) return common.oninput(event);
+    draft.unlisted.add(parameter.name);
+    draft.changed();
+    document.getElementById(common.id).focus();
+  };
+  return h(
+    "select",
+    { ...common, oninput },
+    [...options].map(([value, label]) => h("option", { value }, label)),
+    h("option", null, "Another name or id…"),
+  );
 }
 
 function rules(parameter) {

@@ -86,13 +86,7 @@ function asRow(list, stack) {
   const overview = list.overviews.get(stack.id);
   const current = overview?.checked_time && !isOutdated(overview, stack);
   const unchecked = overview ? (overview.checked_time ? "Check outdated" : "Not checked") : "";
-  const health = !current
-    ? unchecked
-    : overview.broken
-      ? "Unhealthy"
-      : overview.status === "unknown"
-        ? "Unknown"
-        : "Healthy";
+  const health = current ? words(overview.status) : unchecked;
   const drifted = current ? overview.drifted : null;
   const project = stack.project && (list.projectNames[stack.project] || stack.project);
   const said = [overview?.undone, remark(stack)].filter(Boolean).join(". ") || stack.description;
