@@ -63,9 +63,11 @@ function field(draft, parameter, id, refusal) {
       min: parameter.MinValue,
       max: parameter.MaxValue,
     });
-  else if (parameter.choices && !draft.unlisted.has(name) && type === "String") control = picker(draft, parameter, common);
+  else if (parameter.choices && !draft.unlisted.has(name) && type === "String")
+    control = picker(draft, parameter, common);
   // A one-line field would drop the line ends of what is pasted into it, such as a certificate.
-  else control = h("textarea", { ...typing, rows: type === "Json" ? 3 : 1, onkeydown: type !== "Json" && submitOnEnter });
+  else
+    control = h("textarea", { ...typing, rows: type === "Json" ? 3 : 1, onkeydown: type !== "Json" && submitOnEnter });
   const help = [parameter.Description, ...rules(parameter), fixed && "It cannot be changed."].filter(Boolean).join(" ");
   return h(
     "div",
@@ -92,7 +94,10 @@ function picker(draft, parameter, common) {
   const listed = [...named]
     .flatMap(([name, same]) => (name && same.length === 1 ? [[name, name]] : same.map(([id]) => [id, `${name} ${id}`])))
     .sort(([, a], [, b]) => byName(a, b));
-  const options = new Map([[parameter.text, parameter.text || (parameter.has_value ? "None" : "Choose one")], ...listed]);
+  const options = new Map([
+    [parameter.text, parameter.text || (parameter.has_value ? "None" : "Choose one")],
+    ...listed,
+  ]);
   const oninput = (event) => {
     if (event.target.selectedIndex < options.size) return common.oninput(event);
     draft.unlisted.add(parameter.name);
