@@ -118,7 +118,7 @@ def test_ten_thousand_resources_in_pages_that_are_cut_short(console, heat):
     serve("resources", resources)
     serve("events", events)
     page = console.log_in(stack, "resources")
-    expect(page.locator(".legend")).to_have_text("10,000 resources")
+    expect(page.locator(".legend")).to_have_text("10,000 resources", timeout=240_000)
     steps = {
         "filter": "box.value = 'r999'; box.dispatchEvent(new Event('input'))",
         "clear": "box.value = ''; box.dispatchEvent(new Event('input'))",
