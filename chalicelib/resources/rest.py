@@ -146,7 +146,17 @@ class RestType(ResourceType, Findable, Importable, Metered, Observable, Readable
         return reply.get(self.envelope, reply) if self.envelope else reply
 
     def fetch(self, ctx: Context) -> Body:
-        return self.call(ctx, "GET", self.item(ctx))
+        path, fetched = self.item(ctx), ctx.host.fetched
+        if fetched is None:
+            return self.call(ctx, "GET", path)
+        if path not in fetched:
+            fetched[path] = self.among_peers(ctx) or self.call(ctx, "GET", path)
+        found: Body = fetched[path]
+        return found
+
+    def among_peers(self, ctx: Context) -> Body | None:
+        """The object, from a listing that the batch's inspections share. None if it is to be read alone."""
+        return None
 
     def post(self, ctx: Context, body: Body) -> Body:
         return self.call(ctx, "POST", self.collection(ctx), body)

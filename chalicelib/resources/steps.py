@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -222,6 +223,7 @@ def _import(resource_type: ResourceType, ctx: Context, then: Verb) -> Outcome:
 
 def _inspect(resource_type: ResourceType, ctx: Context) -> Outcome:
     """Only a clear answer is an observation. Any other error leaves the object's health unknown."""
+    ctx = replace(ctx, lent=dataclasses.replace(ctx.host, fetched={}))
     try:
         if not isinstance(result := _call(resource_type, Verb.CHECK, ctx), Done):
             return _from_result(result)

@@ -73,7 +73,7 @@ def test_one_resource_or_output_is_shown_without_reading_the_rest(rig):
 def test_a_health_check_that_finds_nothing_needs_no_driver(rig):
     usage = monthly.health_check(rig)
     assert (usage.transitions, usage.count("act")) == (0, 1)
-    assert usage.cloud
+    assert 0 < len(usage.cloud) < 10
 
 
 def test_ten_servers_cost_under_half_a_cent(servers):

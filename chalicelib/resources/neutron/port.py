@@ -40,6 +40,8 @@ from chalicelib.resources.rest import KEEP, OWN, Field, Listed
 from chalicelib.resources.schema import Attribute, Props, boolean, legacy, list_of, map_of, string
 
 VNIC_TYPES = ("normal", "direct", "macvtap", "direct-physical", "baremetal", "virtio-forwarder", "smart-nic")
+# How many ports are worth a listing, and how many markers fit in its query.
+_MANY, _LISTED = 4, 50
 
 FIXED_IP = map_of(
     keys={
@@ -247,6 +249,16 @@ class Port(MadeInBulk, Claiming, Lending, Listed, Ordered, Reliant):
         if found.get("device_id"):
             described.part_of, given["dns_name"] = (found["device_id"],), None  # Nova names a port that it is given.
         return described
+
+    def among_peers(self, ctx: Context) -> Body | None:
+        if len(peers := ctx.host.peers) < _MANY or ctx.marker not in peers:
+            return None
+        start = peers.index(ctx.marker) // _LISTED * _LISTED
+        query = {"description": peers[start : start + _LISTED]}
+        listed = ctx.cloud.once(
+            f"ports {peers[start]}", lambda: {each["id"]: each for each in self.listing(ctx, query)}
+        )
+        return listed.get(ctx.id)
 
     def costly_attribute(self, ctx: Context, found: Body, name: str) -> Any:
         if name == "network":

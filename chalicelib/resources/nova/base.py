@@ -118,7 +118,7 @@ class BaseServer(
         return self.describe(ctx, peers.server(ctx) or api.fetch(ctx))
 
     def check(self, ctx: Context) -> Result:
-        server = api.fetch(ctx)
+        server = peers.server(ctx) or api.fetch(ctx)
         if api.status(server) == "ERROR":
             raise api.fault(server)
         # A server that is rebooting or migrating is not ill.

@@ -14,7 +14,7 @@ from chalicelib.cloud.errors import NotFound
 from chalicelib.resources import addressing
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Failed
-from chalicelib.resources.nova import api, floating, ports
+from chalicelib.resources.nova import api, floating, peers, ports
 from chalicelib.resources.nova.api import Json
 from chalicelib.resources.phases import ask_again, asked, hurry, once
 
@@ -199,6 +199,6 @@ def _chosen_network(ctx: Context, wanted: Sequence[Json] | None) -> list[Json]:
 
 def observed(ctx: Context, entries: list[Json]) -> list[Json]:
     """The entries that still have an interface."""
-    attached = ports.where(ctx, device_id=ctx.id)
+    attached = peers.ports(ctx) or ports.where(ctx, device_id=ctx.id)
     paired = pair(entries, lambda entry: [port["id"] for port in attached if ports.fits(entry, port)])
     return [entry for index, entry in enumerate(entries) if index in paired.values()]

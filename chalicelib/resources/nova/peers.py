@@ -11,7 +11,8 @@ from chalicelib.resources.nova.api import Json
 
 def server(ctx: Context) -> Json | None:
     """None if it must be read alone. Only a step that does nothing but read can trust a listing made before it ran."""
-    return api.active_peer(ctx) if ctx.step.reading and api.among_many(ctx) else None
+    only_reads = ctx.step.reading or ctx.host.fetched is not None
+    return api.active_peer(ctx) if only_reads and api.among_many(ctx) else None
 
 
 def ports(ctx: Context) -> list[Json] | None:

@@ -18,6 +18,7 @@ from chalicelib.resources.nova import (
     handover,
     images,
     interfaces,
+    peers,
     server_attributes,
     server_rules,
     server_schema,
@@ -161,7 +162,7 @@ class Server(
             return images.take(ctx)
 
     def observe(self, ctx: Context) -> Mapping[str, Any]:
-        server, props = api.fetch(ctx), ctx.props
+        server, props = peers.server(ctx) or api.fetch(ctx), ctx.props
         texts = api.as_text(props["metadata"])
         actual = {
             "name": server["name"],
