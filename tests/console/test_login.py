@@ -96,3 +96,4 @@ def test_with_the_front_off_and_below_a_stage_prefix(console, tmp_path):
         expect(page.get_by_role("alert")).to_have_text("The token is not for this project.")
         console.submit(project=heat.project)
         expect(console.node("one")).to_be_visible()
+        page.goto("about:blank")  # It would go on asking a service that has stopped.

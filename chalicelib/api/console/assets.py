@@ -46,6 +46,8 @@ def serve(request: Request) -> Response:
         raise ApiError(404, "The console has no such file.")
     tag = f'"{hashlib.sha256(text.encode()).hexdigest()[:32]}"'
     headers = _HEADERS | {"Content-Type": f"{_TYPES[Path(name or _PAGE).suffix]}; charset=utf-8", "ETag": tag}
+    if name == "icon.svg":  # A browser may want it again whenever the address changes, as it does with each filter.
+        headers["Cache-Control"] = "max-age=86400"
     if tag in request.headers.get("if-none-match", ""):
         return Response(None, 304, headers)
     return Response(None, 200, headers, text=text)

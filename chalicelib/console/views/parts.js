@@ -25,7 +25,8 @@ const SHAPES = {
 export const icon = (name) =>
   h("svg", { class: `icon icon-${name}`, viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: SHAPES[name] }));
 
-export const logo = () => h("img", { class: "logo", src: new URL("icon.svg", import.meta.url), alt: "" });
+// Not an img, which each redraw would make anew and so might fetch again.
+export const logo = () => h("span", { class: "logo" });
 
 export const badge = (status, attributes) =>
   h("span", { class: `badge ${toneOf(status)}`, title: status, ...attributes }, icon(toneOf(status)), words(status));
