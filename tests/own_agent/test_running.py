@@ -138,7 +138,8 @@ def test_scripts(host, service):
     assert [service.answer(each)["deploy_stdout"] for each in saved] == ["hi\n"] * 4
     assert service.answer(wordy)["deploy_stdout"].endswith("the end\n")
     assert len(json.dumps(service.answer(wordy))) <= 950_000
-    others = [each.name for each in [host.state, *host.state.rglob("*")] if each.stat().st_mode & 0o077]
+    lasting = [each for each in host.state.rglob("*") if each.suffix != ".new"]  # The agent may be renaming those.
+    others = [each.name for each in [host.state, *lasting] if each.stat().st_mode & 0o077]
     assert sorted(others) == ["metadata.json", "output.result"], "The agent did not make these"
 
 
