@@ -4,7 +4,10 @@ BIN := .venv/bin
 # Local runs and tests never reach AWS or a metadata address.
 LOOPBACK := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=local AWS_SECRET_ACCESS_KEY=local
 
-.PHONY: install demo test test-odd-clouds test-cloud lint
+SLOW := $(addprefix tests/,hardening/test_routes.py hardening/test_secret_flow.py scenarios/test_identity.py \
+	scenarios/test_least_credential.py local/test_backup.py local/test_watching.py template/test_limits.py cli/test_sizes.py)
+
+.PHONY: install demo test test-slow test-odd-clouds test-cloud lint
 
 install: $(BIN)/latent
 
@@ -18,7 +21,12 @@ demo: install
 
 # The tests start dozens of servers, and with no cached bytecode each would compile the source twice.
 test: install
-	$(LOOPBACK) PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist loadfile --ignore tests/clouds
+	$(LOOPBACK) PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist loadfile --ignore tests/clouds \
+		$(addprefix --ignore ,$(SLOW))
+
+# Left out of `make test` only to keep that under five minutes.
+test-slow: install
+	$(LOOPBACK) PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist loadfile $(SLOW) $(ARGS)
 
 # Other kinds of cloud, through a proxy. Most of its time is spent waiting.
 test-odd-clouds: install

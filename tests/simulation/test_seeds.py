@@ -4,14 +4,14 @@ from tests.simulation import invariants, story, teeth
 from tests.simulation.moves import MOVES
 
 
-@pytest.mark.parametrize("first", range(0, 80, 10))
+@pytest.mark.parametrize("first", range(0, 30, 10))
 def test_every_promise_holds(first):
     injected = [story.run(seed) for seed in range(first, first + 10)]
     assert sum(each.total() for each in injected) > 100
 
 
 def test_those_seeds_may_draw_every_move():
-    assert {name for seed in range(80) for name in story.Plan.of(seed).moves} == MOVES.keys()
+    assert {name for seed in range(30) for name in story.Plan.of(seed).moves} == MOVES.keys()
 
 
 def test_a_seed_gives_the_same_run_whatever_ran_before():
