@@ -5,7 +5,8 @@ BIN := .venv/bin
 LOOPBACK := AWS_EC2_METADATA_DISABLED=true AWS_ACCESS_KEY_ID=local AWS_SECRET_ACCESS_KEY=local
 
 SLOW := $(addprefix tests/,hardening/test_routes.py hardening/test_secret_flow.py scenarios/test_identity.py \
-	scenarios/test_least_credential.py local/test_backup.py local/test_watching.py template/test_limits.py cli/test_sizes.py)
+	scenarios/test_least_credential.py local/test_backup.py local/test_watching.py template/test_limits.py cli/test_sizes.py \
+	local/test_serve.py local/test_machine.py scenarios/test_deployments.py scenarios/test_servers.py)
 
 .PHONY: install demo test test-slow test-odd-clouds test-cloud lint
 
