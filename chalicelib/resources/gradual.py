@@ -38,16 +38,13 @@ class GradualType(RestType):
         yield from ()
 
     def create(self, ctx: Context) -> Result:
-        if ctx.id is None:
-            result = super().create(ctx)
-            return Pending(0) if isinstance(result, Done) else result
-        ctx.data.pop("before", None)
-        found = self.fetch(ctx)
+        unmade = ctx.id is None
+        result = super().create(ctx)
+        return Pending(0) if unmade and isinstance(result, Done) else result
+
+    def complete(self, ctx: Context, found: Body, displaced: Body) -> Result:
         self.require_sound(found)
-        body = self.create_body(ctx)
-        if self.needs_its_marker(ctx, body) and not self.is_settling(ctx, found):
-            return Pending(0)
-        return self._converge(ctx, found, self.marker.displaced(body), ctx.props)
+        return self._converge(ctx, found, displaced, ctx.props)
 
     def update(self, ctx: Context) -> Result:
         found = self.fetch(ctx)

@@ -284,17 +284,17 @@ class RestType(ResourceType, Findable, Importable, Metered, Observable, Readable
                 return Pending(0)
             return self.created(ctx, body, self.post(ctx, self.marker.put(body, ctx.marker)))
         ctx.data.pop("before", None)
-        found = self.fetch(ctx)
+        found, displaced = self.fetch(ctx), self.marker.displaced(body)
+        if displaced and ctx.host.just_found:  # Until its id is stored, only the marker finds the object.
+            return Pending(0)
+        return self.complete(ctx, found, displaced)
+
+    def complete(self, ctx: Context, found: Body, displaced: Body) -> Result:
+        """The rest of a create, once the object exists. `displaced` has the fields that go where the marker is."""
         if ctx.state.get("applied") or self.is_busy(found):
             return self._settle(ctx, found)
         self.require_sound(found)
-        if self.needs_its_marker(ctx, body):
-            return Pending(0)
-        return self._apply(ctx, found, self.marker.displaced(body), ctx.props)
-
-    def needs_its_marker(self, ctx: Context, body: Body) -> bool:
-        """Whether the create must wait to write over the marker. Until the id is stored, only that finds the object."""
-        return ctx.host.just_found and bool(self.marker.displaced(body))
+        return self._apply(ctx, found, displaced, ctx.props)
 
     def created(self, ctx: Context, body: Body, found: Body) -> Result:
         """Take up the reply to a create. It calls nothing and raises nothing, as the reply may be for others too."""

@@ -234,3 +234,11 @@ def test_a_service_that_can_get_no_trust_is_not_waited_for(monkeypatch, applicat
     kind, ctx = step("Blazar::Lease", LEASE | {"reservations": [HOSTS]}, answers)
     with pytest.raises(error):
         kind.create(ctx)
+
+
+def test_a_found_object_keeps_its_marker_until_its_id_is_stored():
+    found = {"id": "a", "status": "ACTIVE", "name": "latent-marker"}
+    kind, ctx = step("Trove::Instance", DATABASE | {"name": "mine"}, {"GET /instances/a": found}, id="a")
+    ctx.host.just_found = True
+    assert kind.create(ctx) == Pending(0)
+    assert [call for call, _ in ctx.cloud.sent] == ["GET /instances/a"]
