@@ -9,13 +9,22 @@ from chalicelib.resources.contract import ResourceType
 from chalicelib.resources.protocols import HoldsData
 
 OWNER = "owner"
+# A family is part of a stored key, so it cannot change. These are not spelt as their categories are.
+_STORED_AS = {
+    "cinder.qos_specs": "block_storage.qos_specs",
+    "cinder.vtype": "block_storage.volume_type",
+    "glance.image": "image.None",
+    "neutron.qos_policy": "neutron.policy",
+    "octavia.availabilityzoneprofile": "octavia.availability_zone_profile",
+}
 
 
 def family(resource_type: ResourceType) -> str:
     """Several types may stand for one volume. An attachment has its volume's id, and is another object."""
     if isinstance(resource_type, HoldsData):
         return str(resource_type.service)
-    return resource_type.category or resource_type.name
+    category = resource_type.category or resource_type.name
+    return _STORED_AS.get(category, category)
 
 
 def prefix(of: str, physical_id: str) -> str:

@@ -29,7 +29,7 @@ FollowUp = Callable[[], object]
 
 BY_KIND: Any = object()  # Empty text, an empty list or map, or a null reference. A number or a flag stays.
 KEEP: Any = object()
-# The services whose look-ups are named after envelopes. A category is part of an owner's stored key, so this is fixed.
+# The services whose look-ups are named after envelopes. A category is part of an owner's stored key: see `owners.py`.
 _LOOKED_UP = ("network", "load_balancer", "compute", "identity")
 
 

@@ -21,6 +21,7 @@ class QoSSpecs(RestType, AdminOnly, Claiming):
     """Limits on a volume's throughput."""
 
     name = "OS::Cinder::QoSSpecs"
+    category = "cinder.qos_specs"
     service = "block-storage"
     api, path, envelope, plural = "block_storage", "/qos-specs", "qos_specs", "qos_specs"
     marker = ByKey("name", filters=())

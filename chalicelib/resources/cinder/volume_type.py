@@ -21,6 +21,7 @@ class VolumeType(UniquelyNamed, AdminOnly):
     """A class of volumes."""
 
     name = "OS::Cinder::VolumeType"
+    category = "cinder.vtype"
     service = "block-storage"
     api, path, envelope = "block_storage", "/types", "volume_type"
     marker = ByKey("name", filters=())

@@ -27,6 +27,7 @@ class WebImage(RestType):
     """An image that Glance downloads from a URL. The cloud must offer the `web-download` import method."""
 
     name = "OS::Glance::WebImage"
+    category = "glance.image"
     service, api, path = "image", "image", "/images"
     marker = InExtra()
     status_field, ready, broken = "status", ("active", "deactivated"), ("killed",)

@@ -24,7 +24,7 @@ DIRECTION = string("Which way, as the server sees it.", default="egress", allowe
 class Policy(NeutronType, AdminOnly):
     """A set of limits and guarantees for ports and networks."""
 
-    name = "OS::Neutron::QoSPolicy"
+    name, category = "OS::Neutron::QoSPolicy", "neutron.qos_policy"
     path, envelope, plural = "/qos/policies", "policy", "policies"
     extension = "qos"
     properties = {

@@ -62,6 +62,7 @@ class AvailabilityZoneProfile(Profile):
     """A provider's settings, for zones to offer."""
 
     name = "OS::Octavia::AvailabilityZoneProfile"
+    category = "octavia.availabilityzoneprofile"
     path, envelope = "/lbaas/availabilityzoneprofiles", "availability_zone_profile"
     properties = {
         "name": NAME,
