@@ -124,9 +124,14 @@ class BaseVolume(ResourceType, Findable, HoldsData, Metered, Readable, SavedOnDe
         except NotFound:
             return Done()
         status = volume["status"]
-        saving = ctx.declared.deletion_policy == "Snapshot" and (status in SOUND or "backup" in ctx.state)
-        if saving and not advance(ctx, backup=lambda: backups.take(ctx)):
-            return pending(ctx)
+        if ctx.declared.deletion_policy == "Snapshot":
+            if status in SOUND or "backup" in ctx.state:
+                if not advance(ctx, backup=lambda: backups.take(ctx)):
+                    return pending(ctx)
+            elif status.startswith("error") and ctx.attributes.get("show"):  # One that was never built holds nothing.
+                remedy = "Have an admin reset its state, or delete it yourself to do without the backup"
+                message = f"Volume {ctx.id} is {status}, so Cinder cannot make the backup that deletion_policy asks for"
+                raise Failed(f"{message}. {remedy}", "ResourceInError")
         if (shelved := attaching.shelved_with(ctx, volume)) or status == "in-use":
             servers = [shelved] if shelved else [str(each["server_id"]) for each in volume["attachments"]]
             if not servers or not set(servers) <= set(ctx.step.given.get("going", ())):

@@ -4,6 +4,7 @@ import pytest
 
 from chalicelib.cloud.client import Cloud
 from chalicelib.cloud.errors import NotFound
+from chalicelib.resources.cinder import volume_changes
 from tests.resources.cases.nova import SERVER
 from tests.resources.harness import StepFailed
 
@@ -59,6 +60,19 @@ def test_a_404_for_the_backup_is_not_taken_for_a_deleted_volume(bench, monkeypat
         volume.delete(deletion_policy="Snapshot")
     assert failure.value.outcome.error != "NotFound"
     assert volume.attribute("status") == "available"
+
+
+@pytest.mark.parametrize("built", [True, False])
+def test_a_volume_in_error_is_not_deleted_without_the_backup_that_its_policy_asks_for(bench, monkeypatch, built):
+    volume = bench.create("OS::Cinder::Volume", {"size": 1})
+    if not built:
+        volume.stored["attributes"] = {}
+    fetch, writes = volume_changes.fetch, len(bench.login.writes)
+    with monkeypatch.context() as patch:
+        patch.setattr(volume_changes, "fetch", lambda ctx: fetch(ctx) | {"status": "error"})
+        outcome = volume.step("delete", deletion_policy="Snapshot")
+    assert ("cannot make the backup" in outcome.message) == built
+    assert bench.login.writes[writes:] == ([] if built else [f"DELETE block_storage /volumes/{volume.id}"])
 
 
 def test_a_copy_restored_from_its_backup_is_no_twin(bench):
