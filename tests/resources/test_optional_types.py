@@ -16,7 +16,8 @@ from chalicelib.resources import gradual, registry
 from chalicelib.resources.context import StepInfo
 from chalicelib.resources.contract import Done, Failed, Pending
 from chalicelib.resources.properties import differences, normalise
-from chalicelib.resources.words import Action
+from chalicelib.resources.steps import Ending, perform
+from chalicelib.resources.words import Action, Verb
 from chalicelib.template.unknown import UNKNOWN
 from tests.resources.harness import Rows, claims_of
 from tests.resources.test_contract import CASES
@@ -242,3 +243,12 @@ def test_a_found_object_keeps_its_marker_until_its_id_is_stored():
     ctx.host.just_found = True
     assert kind.create(ctx) == Pending(0)
     assert [call for call, _ in ctx.cloud.sent] == ["GET /instances/a"]
+
+
+@pytest.mark.parametrize("verb", [Verb.CHECK, Verb.INSPECT])
+def test_a_zone_in_error_gives_no_ground_to_replace_it(verb):
+    answers = {"GET /zones/a": {"id": "a", "status": "ERROR"}}
+    kind, ctx = step("Designate::Zone", {"name": "example.org.", "email": "a@b"}, answers, id="a")
+    outcome = perform(kind, verb, ctx)
+    assert (outcome.ending, outcome.observation) == (Ending.CONFLICT, None)
+    assert "ERROR" in outcome.message

@@ -12,6 +12,7 @@ from typing import Any
 from chalicelib.cloud.client import segment
 from chalicelib.resources.claims import Claim, Claiming, Holder, named
 from chalicelib.resources.context import Context
+from chalicelib.resources.contract import Failed, Result, Retry
 from chalicelib.resources.importing import Found
 from chalicelib.resources.markers import Body
 from chalicelib.resources.rest import KEEP, Field, Listed
@@ -74,6 +75,14 @@ class Zone(DesignateType):
     def replaces(self, ctx: Context) -> Iterable[str]:
         respelt = _lower(ctx.old["name"]) == _lower(ctx.props["name"])
         return [name for name in super().replaces(ctx) if not (name == "name" and respelt)]
+
+    def check(self, ctx: Context) -> Result:
+        """Designate keeps trying with a zone in error. If that counted as unhealthy, a repair would replace the zone,
+        and so delete the records that others have put in it."""
+        try:
+            return super().check(ctx)
+        except Failed as error:
+            raise Retry(str(error), error.kind) from None
 
     def create_body(self, ctx: Context) -> Body:
         return {key: value for key, value in super().create_body(ctx).items() if value}
