@@ -11,6 +11,7 @@ from chalicelib.cloud.errors import NotFound
 from chalicelib.resources import text_maps
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, Pending, Result
+from chalicelib.resources.json_patch import pointer
 from chalicelib.resources.markers import Body, InExtra
 from chalicelib.resources.rest import KEEP, OWN, Field, RestType
 from chalicelib.resources.schema import Props, boolean, integer, list_of, map_of, string
@@ -127,7 +128,7 @@ class WebImage(RestType):
         for member in members.intersection(ctx.old["members"] or ()).difference(wanted):
             ctx.cloud.delete(self.api, f"{self.item(ctx)}/members/{segment(member)}")
         changes = [
-            {"op": "remove" if value is None else "add", "path": _pointer(key), "value": value}
+            {"op": "remove" if value is None else "add", "path": pointer(key), "value": value}
             for key, value in body.items()
             if found.get(key) != value
         ]
@@ -159,7 +160,3 @@ def _extras(props: Props) -> Body:
     """Glance's own fields keep their types. Any other must be text."""
     typed = ("os_hidden", "min_disk", "min_ram")
     return {key: value if key in typed else str(value) for key, value in props["extra_properties"].items()}
-
-
-def _pointer(key: str) -> str:
-    return "/" + key.replace("~", "~0").replace("/", "~1")

@@ -15,6 +15,7 @@ from chalicelib.cloud.lookups.zaqar import QUEUE_NAME
 from chalicelib.resources.by_name import ByName
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Failed, ResourceType, Result
+from chalicelib.resources.json_patch import pointer
 from chalicelib.resources.protocols import Adoptable, Exportable, Neighbour, Neighbours, Observable, Ordered, Readable
 from chalicelib.resources.schema import Attribute, integer, list_of, map_of, string
 from chalicelib.resources.zaqar.api import API, CLIENT, after_queues, listing
@@ -22,10 +23,6 @@ from chalicelib.resources.zaqar.api import API, CLIENT, after_queues, listing
 _PATCH = CLIENT | {"Content-Type": "application/openstack-messaging-v2.0-json-patch"}
 _SIGNED = ("signature", "expires", "paths", "methods", "project")
 _LISTS = ("paths", "methods")
-
-
-def _pointer(key: str) -> str:
-    return "/metadata/" + key.replace("~", "~0").replace("/", "~1")
 
 
 class Queue(ByName, Observable, Readable):
@@ -55,10 +52,10 @@ class Queue(ByName, Observable, Readable):
             return
         held = self._metadata(ctx)
         dropped = [key for key in ctx.old["metadata"] or () if key not in wanted and key in held]
-        changes = [{"op": "add", "path": _pointer(key), "value": value} for key, value in wanted.items()]
+        changes = [{"op": "add", "path": pointer("metadata", key), "value": value} for key, value in wanted.items()]
         # Zaqar shows its own settings even when they are not stored, and then refuses to remove them.
-        changes += [{"op": "add", "path": _pointer(key), "value": held[key]} for key in dropped]
-        changes += [{"op": "remove", "path": _pointer(key)} for key in dropped]
+        changes += [{"op": "add", "path": pointer("metadata", key), "value": held[key]} for key in dropped]
+        changes += [{"op": "remove", "path": pointer("metadata", key)} for key in dropped]
         if changes:
             ctx.cloud.call(API, "PATCH", path, json=changes, headers=_PATCH)
 
