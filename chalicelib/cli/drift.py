@@ -99,11 +99,11 @@ def _lines(name: str, health: Json) -> Iterator[Text]:
             "  ",
             (each["finding"], style),
         )
+        if each["finding"] != "drift":
+            yield line("    ", each["detail"])
         rows = [row for key, pair in each["properties"].items() for row in _rows(key, *_by_name(pair, each["names"]))]
         if rows:
             yield from columns([[("", ""), ("wanted", "dim"), ("actual", "dim")], *rows], "    ")
-        elif each["finding"] != "drift":
-            yield line("    ", each["detail"])
         for added in each["added"]:
             yield line("    ", ("added", "dim"), "  ", (added, "red"))
         if each["not_repaired_because"]:

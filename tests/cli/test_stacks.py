@@ -226,6 +226,21 @@ def test_drift_shows_wanted_beside_actual(cli, heat, write, name):
     assert len(cli(f"drift {name} --last --json", 3).json["findings"]) == 2
 
 
+def test_drift_shows_that_a_server_is_stopped_and_also_what_has_changed_in_it(cli, heat, name):
+    properties = {"image": "cirros", "flavor": "m1.tiny", "networks": [{"allocate_network": "none"}]}
+    server = {"type": "OS::Nova::Server", "properties": properties | {"metadata": {"release": "1"}}}
+    stack = heat.create({"heat_template_version": "2021-04-16", "resources": {"web": server}}, name)
+    compute, server_id = heat.cloud.compute, heat.ids(stack)["web"]
+    compute.set_server_metadata(server_id, release="2")
+    compute.stop_server(server_id)
+    until(lambda: compute.get_server(server_id).status == "SHUTOFF")
+    shown = cli(f"drift {name}", 3).stdout
+    assert "web  OS::Nova::Server  unhealthy" in shown and "SHUTOFF" in shown
+    assert re.search('metadata.release +"1" +"2"', shown)
+    cli(f"repair {name} --yes")
+    cli(f"drift {name}")
+
+
 def test_a_converging_plan_shows_the_drift_that_it_undoes(cli, heat, name):
     net = {"type": "OS::Neutron::Net", "properties": {"name": name}}
     network = heat.ids(heat.create({"heat_template_version": "2021-04-16", "resources": {"net": net}}, name))["net"]

@@ -155,7 +155,9 @@ def _finding(tree: Tree, holdings: Holdings, version: Version, since: float, now
     if not (found or added):
         return None
     condition, detail = found or (Condition.DRIFT, "")
-    actual = version.observation.actual if version.observation and condition is Condition.DRIFT else {}
+    seen, physical = version.observation, version.physical
+    # An object that is stopped or in error may have drifted as well.
+    actual = seen.actual if seen and seen.at >= since and physical.exists and not physical.external else {}
     detail = "; ".join(filter(None, (detail, f"added outside the stack: {', '.join(added)}" if added else "")))
     secrets = echoes.given_to(version)
     shown = tuple(echoes.reason(each, secrets) for each in added)
