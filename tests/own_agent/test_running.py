@@ -253,3 +253,23 @@ def test_it_checks_tls(host, service):
 def test_it_stands_aside_for_the_stock_agents(host, service):
     host.install("bin/systemctl", '[ "$1 $3" = "is-enabled os-collect-config" ]')
     assert (host.start().wait(60), service.polls) == (3, 0)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{"os-collect-config": {},}', "not valid JSON"),
+        (b"", "not valid JSON: Expecting value: line 1 column 1"),
+        (b'{"caf\xe9": 1}', "not valid JSON"),
+        (b"[]", "no object named os-collect-config"),
+        (b'{"os-collect-config": null}', "no object named os-collect-config"),
+        (None, "No such file"),
+    ],
+)
+def test_settings_that_it_cannot_read_are_named_with_the_cause(host, content, cause):
+    path = host.state / "metadata.json"
+    if content is not None:
+        path.write_bytes(content)
+    assert host.start().wait(60) == 1
+    [said] = host.read("log").splitlines()
+    assert said.startswith(f"Cannot use {path}: ") and cause in said

@@ -359,6 +359,17 @@ def stock_agent() -> Optional[str]:
     return None
 
 
+def settings_in(path: Path) -> Json:
+    try:
+        held = load(path)
+    except ValueError as error:
+        raise ValueError(f"it is not valid JSON: {error}") from None
+    settings = held.get("os-collect-config") if isinstance(held, dict) else None
+    if not isinstance(settings, dict):
+        raise ValueError("it has no object named os-collect-config")
+    return settings
+
+
 def main(folder: Path) -> int:
     os.umask(0o077)
     other = stock_agent()
@@ -366,13 +377,18 @@ def main(folder: Path) -> int:
         log(f"Standing aside for {other}")
         return STANDS_ASIDE
     folder.chmod(0o700)
-    settings, pause = load(folder / "metadata.json")["os-collect-config"], 0.25
+    path, pause = folder / "metadata.json", 0.25
+    try:
+        settings = settings_in(path)
+    except (OSError, ValueError) as error:
+        log(f"Cannot use {path}: {error}")
+        return 1
     while True:
         try:
             metadata = poll(settings)
             if metadata["os-collect-config"] != settings:  # The server has been given another transport.
                 settings = metadata["os-collect-config"]
-                save(folder / "metadata.json", {"os-collect-config": settings})
+                save(path, {"os-collect-config": settings})
             if take_turn(folder, metadata):
                 pause = 0.25
         except Exception as error:
