@@ -15,6 +15,8 @@ from chalicelib.engine.state.tags import PROTECTED
 if TYPE_CHECKING:
     from rich.text import Text
 
+    from chalicelib.cli.executing import Manner
+
 _LISTED = 30
 
 
@@ -157,9 +159,41 @@ def protect(name: str, off: bool, yes: bool, as_json: bool, url: str | None, os_
     """Refuse whatever would delete a stack, or replace or remove anything in it."""
     from chalicelib.cli import executing, plans
 
-    stack = connect(url, os_cloud).get(name)
+    stack, manner = connect(url, os_cloud).get(name), executing.Manner(yes, as_json)
     shown, etag = stack.api.exchange("GET", stack.path, resolve_outputs=False)
     tags = [each for each in shown["stack"]["tags"] or () if each != PROTECTED] + [PROTECTED] * (not off)
-    made = plans.make(stack.api, plans.Request(stack.name, "PATCH", {"tags": tags}), stack)
+    try:
+        made = plans.make(stack.api, plans.Request(stack.name, "PATCH", {"tags": tags}), stack)
+    except ApiError as error:
+        if not (off and error.kind == "StackProtected"):
+            raise
+        _unprotect_unplanned(stack, manner, tags, etag, error.message)
+        return
     made.etag = etag  # The tags are as they were then.
-    executing.execute(stack.api, made, executing.Manner(yes, as_json), verb="Unprotect" if off else "Protect")
+    executing.execute(stack.api, made, manner, verb="Unprotect" if off else "Protect")
+
+
+def _unprotect_unplanned(stack: Stack, manner: Manner, tags: list[str], etag: str, refusal: str) -> None:
+    """The update that removes the tag is itself protected, so it has no plan while the template asks for a deletion.
+
+    It removes the tag all the same, and can destroy nothing.
+    """
+    from chalicelib.cli import outcome
+
+    lines = [
+        line(("Unprotect ", "bold"), (stack.name, "bold cyan")),
+        line(),
+        line("Its last update asked for what the protection forbids:"),
+        *(line(("  " + text, "dim")) for text in refusal.splitlines()),
+        line("Removing the tag tries that update again, still protected. It replaces and deletes nothing, and fails."),
+    ]
+    manner.ask(lines, f"Unprotect {stack.name}?")
+    stack.skip_events()
+    stack.api.exchange("PATCH", stack.path, {"tags": tags}, if_match=etag)
+    for _ in stack.follow(float("inf")):
+        pass
+    shown = stack.show()
+    if PROTECTED in (shown["tags"] or ()):
+        raise ApiError(f"The stack {stack.name} is {shown['stack_status']}, and is still protected.")
+    finish = outcome.command_line("apply", stack.name, "--existing")
+    manner.report(f"The protection is off, and {stack.name} is {shown['stack_status']}. To finish: {finish}", stack)

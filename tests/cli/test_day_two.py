@@ -166,6 +166,30 @@ def test_a_days_work(cli, heat, write, name):
     assert code(cli("history --json", 2)) == "Usage"
 
 
+@pytest.mark.parametrize("guarded", [False, True])
+def test_protection_ends_although_a_failed_update_has_left_a_deletion_that_it_forbids(cli, heat, name, guarded):
+    def template(count):
+        # With a control, the API previews each update and refuses it early. Here only the running update finds out.
+        control = {"metadata": {"latent": {"protect": True}}} if guarded else {}
+        group = {"count": {"get_attr": ["count", "output"]}, "resource_def": value("a")}
+        return hot(count=trial(value=count), group=("ResourceGroup", group), kept=value("b") | control)
+
+    def members():
+        return [each["path"] for each in cli(f"show {name} --json").json["resources"] if each["path"][1:]]
+
+    stack = heat.create(template("2"), name, tags="mine,latent:protected")
+    heat.update(stack, template("1"), patch=True, expect="UPDATE_FAILED")
+    assert code(cli(f"apply {name} --existing --yes --json", 1)) == "StackProtected"
+
+    assert "1 would be deleted" in cli(f"protect {name} --off", 1, input="n\n").stdout
+    assert heat.show(stack)["tags"] == ["mine", "latent:protected"]
+    assert cli(f"protect {name} --off --yes --json").json["ok"]
+    assert (heat.show(stack)["tags"], len(members())) == (["mine"], 2)
+    cli(f"apply {name} --existing --yes")
+    assert members() == [["group", "0"]]
+    heat.update(stack, hot(kept=value("b") | {"metadata": {"latent": {"protect": False}}}))
+
+
 def test_two_groups_that_let_each_other_in_are_discovered_without_a_cycle(cli, heat, write, name, other):
     network = heat.cloud.network
     first, second = (network.create_security_group(name=f"{name}-{each}") for each in "ab")
