@@ -1,5 +1,6 @@
 """Backups, restores and moves of a folder that a real server filled. Stock moto stands in for AWS."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -13,13 +14,17 @@ from click.testing import CliRunner
 from moto import mock_aws
 
 from chalicelib.cli.main import main
-from chalicelib.local import folder
+from chalicelib.local import folder, unlocking
 from chalicelib.local.aws import environment
 from chalicelib.local.backup import stages
+from chalicelib.local.database import Database
+from chalicelib.local.key_file import KeyFile
 from chalicelib.local.runtime import SCHEDULED_EVENT
 from chalicelib.local.shipped import chalice_module
 from chalicelib.store import aws, freeze, items, keyring, roots
-from tests.formats.folders import database
+from tests.formats.folders import database, restored
+from tests.formats.stored import Stored
+from tests.formats.test_stacks import FOLDERS, HERE, follow
 from tests.support import stage
 from tests.support.guest import attributes, hot, ref
 from tests.support.heat import Heat
@@ -234,6 +239,19 @@ def test_stacks_move_to_aws_and_back_under_a_new_key(saved, copy, prod, monkeypa
     copy.key.write_text(new)
     with copy:
         goes_on(copy, saved)
+
+
+def test_the_first_releases_stacks_move_to_aws_and_back_before_any_is_rewritten(tmp_path, monkeypatch):
+    monkeypatch.setattr(stages, "time", SimpleNamespace(time=time.time, sleep=lambda seconds: None))
+    server, expected = restored(HERE / "1/at_rest", tmp_path), FOLDERS["1/at_rest"]
+    with mock_aws(), environment(stage.deploy("prod", folder.SIMULATED)):
+        run("migrate", *at(server), "--to-stage", "prod", fails="Run latent serve on its folder once")
+        with contextlib.closing(Database(server.state)) as opened:  # As a start does, before its sweep has run.
+            unlocking.unlock(opened, KeyFile(server.key))
+        run("migrate", *at(server), "--to-stage", "prod")
+        run("migrate", *at(server), "--from-stage", "prod")
+    with server, ThreadPoolExecutor(len(expected["stacks"])) as pool:
+        list(pool.map(follow, [Stored(server, name, expected) for name in expected["stacks"]]))
 
 
 def test_a_stage_is_restored_and_saved_in_the_same_format(saved, other, prod, tmp_path):
