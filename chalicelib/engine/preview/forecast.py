@@ -6,12 +6,13 @@ changed, and a preview errs only toward naming too much.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from chalicelib.engine.evaluate import blueprints
-from chalicelib.engine.evaluate.reader import Reader
+from chalicelib.engine.evaluate.reader import Reader, is_live
 from chalicelib.engine.preview.report import Question, Report
 from chalicelib.engine.state.lookups import Lookup
 from chalicelib.engine.state.stacks import Stack
@@ -86,7 +87,13 @@ class ForecastReader(Reader):
         altered |= version.id in self._forecast.found and name not in version.physical.attributes
         altered |= bool(rule and rule.live) and not self._forecast.shifted.isdisjoint(version.requires)
         if isinstance(resource_type, Predictable | NestedType) or not (altered or version.id in self._forecast.unmade):
-            return super().attribute(version, name, path)
+            value = super().attribute(version, name, path)
+            return UNKNOWN if value is None and _is_unread(version, name) else value
         if rule is None and name != "show":
             super().attribute(version, name, path)  # It raises if there is no such attribute.
         return UNKNOWN
+
+
+def _is_unread(version: Version, name: str) -> bool:
+    """A live attribute is read only when something asks for it, so it may be absent or older than the last change."""
+    return is_live(version, name) and version.physical.read_at.get(name, -math.inf) < version.latest.settled

@@ -101,14 +101,8 @@ def make_room(rnd: Round, stack: Stack, version: Version, target: Target) -> Wor
     released = {each.key for each in holdings.held(version, released_too=True)} - {
         each.key for each in (*held, *wanted)
     }
-    shared = released.union(each.key for each in physical.lingering)
-    asks: dict[str, list[Claim]] = {}
-    for mine in (each for each in taken if each.is_exclusive and not each.chosen):
-        for other, theirs in holdings.holders(stack.region, [mine]):
-            if other is not version and mine.is_fact and mine.same_as(theirs):
-                shared.add(mine.key)
-            elif other is not version and may_ask(rnd, version, other, mine, theirs):
-                asks.setdefault(other.id, []).append(theirs)
+    asks, standing = _rivals(rnd, stack, version, taken)
+    shared = released.union(standing, (each.key for each in physical.lingering))
 
     seen = foresight(tree)
     others = delete.kept_by_others(rnd, version, dropped, garbage_too=True)
@@ -133,6 +127,19 @@ def make_room(rnd: Round, stack: Stack, version: Version, target: Target) -> Wor
     return Room(frozenset(released), frozenset(shared), tuple(lingering), tuple(stranded(rnd, version)))
 
 
+def _rivals(rnd: Round, stack: Stack, version: Version, taken: list[Claim]) -> tuple[dict[str, list[Claim]], set[str]]:
+    """By version, what each rival is to give up. And the keys of the facts that another has made true already."""
+    asks: dict[str, list[Claim]] = {}
+    standing = set()
+    for mine in (each for each in taken if each.is_exclusive and not each.chosen):
+        for other, theirs in rnd.holdings.holders(stack.region, [mine]):
+            if other is not version and mine.is_fact and mine.same_as(theirs):
+                standing.add(mine.key)
+            elif other is not version and may_ask(rnd, version, other, mine, theirs):
+                asks.setdefault(other.id, []).append(theirs)
+    return asks, standing
+
+
 def _earlier_work_may_rely(tree: Tree, taker: Version) -> bool:
     """A call that an earlier operation began may be putting an object on a rival. Only its result will show that."""
     for each in tree.active.values():
@@ -154,6 +161,11 @@ def _lends(version: Version, claims: Iterable[Claim]) -> bool:
     resource_type, physical = version.resource_type, version.physical
     sound = physical.exists and not (physical.taint and (not version.current or physical.taint.is_beyond_use))
     return sound and isinstance(resource_type, Lending) and all(map(resource_type.lends, claims))
+
+
+def _waits_for_clean_up(version: Version) -> bool:
+    """A rollback may want data back. And what says what it relies on has given way already, if it had to."""
+    return gate.holds_data(version) or isinstance(version.resource_type, Reliant)
 
 
 class _Way:
@@ -227,12 +239,12 @@ class _Way:
             raise Failed(f"{'/'.join(self._tree.path_of(version))} is in its way, and could not give way: {why}")
 
     def _clear_garbage_on(self, version: Version) -> Work[bool]:
-        """What was built on it, and is going too, must go before it. Data waits for clean-up, and so for a rollback."""
+        """What was built on it, and is going too, must go before it."""
         tree, doomed, waiting = self._tree, dict[str, Version](), [version]
         while waiting:
             for each in self._rnd.holdings.users_of(waiting.pop()):
-                spared = each.id in doomed or each.id in self._visiting or isinstance(each.resource_type, Reliant)
-                if not spared and gate.is_garbage(tree, each) and not any(map(gate.holds_data, tree.within(each))):
+                met = each.id in doomed or each.id in self._visiting
+                if not met and gate.is_garbage(tree, each) and not any(map(_waits_for_clean_up, tree.within(each))):
                     doomed[each.id] = each
                     waiting.append(each)
         return (yield from self._clear(list(doomed.values())))
