@@ -44,6 +44,12 @@ class Simulated:
         yield
         self._wire.cloud.faults.clear()
 
+    @contextlib.contextmanager
+    def refuse_deletes(self, skip):
+        self._wire.cloud.faults.add("DELETE", "/(network|compute|volume)/", status=409, times=None, skip=skip)
+        yield
+        self._wire.cloud.faults.clear()
+
 
 def simulate(pair, *, trace=False):
     within(pair.seed, lambda site: trial.run(site, pair, "edit"), trace=trace)
@@ -91,6 +97,8 @@ class Real:
 
     def refuse_a_call(self, skip):
         return contextlib.nullcontext()  # Nothing makes a real cloud do that. The old template follows a success.
+
+    refuse_deletes = refuse_a_call
 
     def _restart(self):
         with self._restarting:

@@ -3,7 +3,7 @@
 In some trials the templates say what has moved, the updates are saved plans, and the objects pass to a new stack at the
 end, which has discovered and imported them.
 
-A *site* is a service and its cloud. It has `call`, `get`, `sleep`, `roughly` and `refuse_a_call`.
+A *site* is a service and its cloud. It has `call`, `get`, `sleep`, `roughly`, `refuse_a_call` and `refuse_deletes`.
 """
 
 import contextlib
@@ -15,6 +15,8 @@ from tests.edits import designs, templates
 from tests.edits.facts import Holdings
 
 MISHAPS = ("a failure", "a failure and a rollback", "a cancel", "a refused call")
+# Drawn apart from those, so that each seed keeps its pair.
+STUCK = "objects that cannot be deleted"
 # The fields of a part whose change the cloud cannot make in place.
 _REPLACING = {
     "net": (),
@@ -58,7 +60,8 @@ class Pair:
         b = a
         for _ in range(rng.choice([1, 1, 2, 3, 5])):
             b, _ = designs.edited(rng, b, theme)
-        return cls(theme, a, b, rng.choice(MISHAPS), seed, *(rng.random() < each for each in (0.5, 0.4, 0.2)))
+        pair = cls(theme, a, b, rng.choice(MISHAPS), seed, *(rng.random() < each for each in (0.5, 0.4, 0.2)))
+        return replace(pair, mishap=STUCK) if rng.random() < 0.15 else pair
 
 
 class Stack:
@@ -244,6 +247,12 @@ def _fail(stack, pair, rng, wanted):
         with stack.site.refuse_a_call(rng.randrange(8)):
             stack.begin(pair.a)
             status, _ = stack.rest()
+    elif pair.mishap == STUCK:
+        with stack.site.refuse_deletes(rng.randrange(2)):
+            stack.begin(pair.a, rollback=rng.random() < 0.5)
+            status, _ = stack.rest()
+        reasons = [each["reason"] for each in stack.send("GET", f"{stack.path}/history")[1]["history"]]
+        _require(not any("Timed out" in each for each in reasons), f"A refused delete ended in a time-out: {reasons}")
     elif pair.mishap == "a cancel":
         stack.begin(pair.a)
         stack.site.sleep(rng.uniform(0, 4) ** 2 / 4)

@@ -83,7 +83,15 @@ def is_waiting(tree: Tree, version: Version) -> bool:
     """Whether it has stepped aside for a change that has yet to be made."""
     loan, number = version.physical.loan, tree.root.operation.number
     taker = tree.versions.get(loan.taker or "") if loan and loan.operation == number else None
+    if taker and (taker.stack, taker.name) == (version.stack, version.name) and _failed_to_give_way(tree, version):
+        return False  # Its successor needs a turn in which to fail.
     return bool(taker and taker.current and (taker.step or taker.latest.converged != number))
+
+
+def _failed_to_give_way(tree: Tree, version: Version) -> bool:
+    loan, latest = version.physical.loan, version.latest
+    asked = loan is not None and loan.operation == tree.root.operation.number
+    return asked and latest.status is Status.FAILED and latest.operation is not None
 
 
 def make_room(rnd: Round, stack: Stack, version: Version, target: Target) -> Work[Room | None]:
@@ -233,9 +241,8 @@ class _Way:
         yield from nested.move(rnd, version)
 
     def _require_no_failure(self, version: Version) -> None:
-        loan, latest = version.physical.loan, version.latest
-        if loan and loan.operation == self._tree.root.operation.number and latest.status is Status.FAILED:
-            why = latest.failure.message if latest.failure else latest.reason
+        if _failed_to_give_way(self._tree, version):
+            why = version.latest.failure.message if version.latest.failure else version.latest.reason
             raise Failed(f"{'/'.join(self._tree.path_of(version))} is in its way, and could not give way: {why}")
 
     def _clear_garbage_on(self, version: Version) -> Work[bool]:
