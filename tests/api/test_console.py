@@ -108,6 +108,39 @@ def test_the_api_gives_implied_order_and_fine_times(heat):
     )
 
 
+def test_the_short_rows_say_what_heats_listing_does_and_come_in_pages(heat):
+    nets = {"count": 2, "resource_def": {"type": "OS::Neutron::Net", "properties": {"name": "net-%index%"}}}
+    resources = {
+        "first": {"type": "OS::Heat::None"},
+        "nets": {"type": "OS::Heat::ResourceGroup", "depends_on": "first", "properties": nets},
+    }
+    stack = heat.create({"heat_template_version": "wallaby", "resources": resources})
+    rows = heat.get(f"/console{stack.path}/resources")["resources"]
+    heats = heat.get(f"{stack.path}/resources", nested_depth=5, with_order=True, limit=10)["resources"]
+    same = {"name": "resource_name", "type": "resource_type", "status": "resource_status", "needs": "comes_after"}
+    same |= {"reason": "resource_status_reason", "physicalId": "physical_resource_id"}
+    for row, each in zip(rows, heats, strict=True):
+        assert [row[key] for key in same] == [each[key] for key in same.values()]
+        linked = {link["rel"]: link["href"].split("/")[-2:] for link in each["links"]}
+        assert [row[key] and [*row[key].values()] for key in ("home", "nested")] == [
+            linked["stack"],
+            linked.get("nested"),
+        ]
+    assert {row["name"]: row["known"] for row in rows} == {"first": None, "nets": None, "0": "net-0", "1": "net-1"}
+    first = heat.get(f"/console{stack.path}/resources", limit=3)
+    assert first["resources"] + heat.get(first["links"][0]["href"])["resources"] == rows
+
+
+def test_health_is_read_without_loading_the_tree(heat, latent):
+    stack = heat.create({"heat_template_version": "wallaby", "resources": {"one": {"type": "OS::Heat::None"}}})
+    until(lambda: any(stack.id in json.dumps(each) for each in latent.histories().values()), 60)
+    before = len(latent.calls())
+    assert heat.get(f"{stack.path}/health")["health"]["status"] == "unknown"
+    asked = {each["operation"] for each in latent.calls()[before:] if each["handler"] == "api"}
+    assert "GetItem" in asked
+    assert "Query" not in asked
+
+
 def test_a_form_asks_for_the_files_that_it_needs_and_no_route_shows_a_hidden_value(heat):
     template = {
         "heat_template_version": "wallaby",
@@ -123,7 +156,7 @@ def test_a_form_asks_for_the_files_that_it_needs_and_no_route_shows_a_hidden_val
     assert [(each["name"], each["has_value"]) for each in form["parameters"]] == [("key", True)]
     source = heat.get(f"/console{stack.path}/source")
     assert "get_param: key" in source["template"]
-    assert "s3cret" not in json.dumps([form, source, heat.get(f"/console{stack.path}/names")])
+    assert "s3cret" not in json.dumps([form, source, heat.get(f"/console{stack.path}/resources")])
 
 
 def test_a_drifted_flavor_is_named(heat):
@@ -150,7 +183,7 @@ def test_a_stack_that_has_rolled_back_or_gone_still_answers(heat):
     assert "template" in heat.get(f"/console{stack.path}/source")
     heat.delete(stack)
     assert "template" in heat.get(f"/console{stack.path}/source")
-    assert heat.get(f"/console{stack.path}/names") == {"names": {}}
+    assert heat.get(f"/console{stack.path}/resources") == {"resources": []}
 
 
 def test_saved_plans_are_listed_newest_first(heat):

@@ -77,6 +77,18 @@ def test_a_thousand_resources(console, heat):
     expect(page.locator("tbody tr")).to_have_count(2)
 
 
+def test_the_status_is_drawn_before_the_resources_have_come(console, heat):
+    stack, held = heat.create(hot(one=step())), []
+    console.page.route("**/console/stacks/*/*/resources*", lambda route: held.append(route))
+    with console.page.expect_request("**/resources*"):
+        page = console.log_in(stack)
+    expect(console.status).to_have_text("Create complete")
+    expect(page.get_by_role("heading", name=stack.name)).to_be_visible()
+    expect(page.get_by_role("group", name="Actions")).to_have_count(0)
+    held[0].continue_()
+    expect(console.node("one")).to_be_visible()
+
+
 def test_no_shape_of_graph_overlaps_or_runs_backward(console):
     dice = random.Random(1)
     shapes = {
@@ -98,9 +110,10 @@ def test_no_shape_of_graph_overlaps_or_runs_backward(console):
 def test_ten_thousand_resources_in_pages_that_are_cut_short(console, heat):
     """The listings are made up here, from a real stack's rows. The times are printed, for `ARGS=-s`."""
     stack = heat.create(hot(one=step()))
-    resource, (began, started, ended, finished) = heat.resources(stack, with_order=True)["one"], heat.events(stack)
+    (resource,) = heat.get(f"/console{stack.path}/resources")["resources"]
+    began, started, ended, finished = heat.events(stack)
     names = [f"r{number}" for number in range(10_000)]
-    resources = [resource | {"resource_name": name, "id": name} for name in names]
+    resources = [resource | {"name": name, "id": name} for name in names]
     events = [began, *(each | {"resource_name": name} for name in names for each in (started, ended)), finished]
     events = [each | {"id": str(place), "links": each["links"][-1:]} for place, each in enumerate(events)]
 
@@ -113,7 +126,7 @@ def test_ten_thousand_resources_in_pages_that_are_cut_short(console, heat):
             following = {"links": [{"rel": "next", "href": f"{console.url}?marker={found[-1]['id']}"}]} if found else {}
             route.fulfill(json={key: found} | (following if start + 1700 < len(rows) else {}))
 
-        console.page.route(re.compile(f"/{key}\\?"), answer)
+        console.page.route(re.compile(f"/{key}(\\?|$)"), answer)
 
     serve("resources", resources)
     serve("events", events)

@@ -1,4 +1,4 @@
-"""A stack's template as text to read, and the names that its objects have in the cloud."""
+"""A stack's template as text to read."""
 
 from __future__ import annotations
 
@@ -10,8 +10,7 @@ import yaml
 from chalicelib.api.heat import lookup, sights, stacks
 from chalicelib.api.http.request import Request, Response
 from chalicelib.engine.evaluate import blueprints
-from chalicelib.engine.evaluate.reader import Reader
-from chalicelib.resources.marks import Sight, below
+from chalicelib.resources.marks import Sight
 
 
 class _Dumper(yaml.SafeDumper):
@@ -39,16 +38,3 @@ def source(request: Request) -> dict[str, Any]:
         "template": written if as_written else _as_yaml(shown),
         "environment": _as_yaml(stacks.environment(request)),
     }
-
-
-def names(request: Request) -> dict[str, Any]:
-    """By the stack's id and the resource's name, for each resource whose type has the property `name`."""
-    tree = lookup.stack(request, deleted=True).tree
-    reader, found = Reader(tree, 0), {}
-    for version in tree.versions.values():
-        named = version.current and version.physical.exists and "name" in version.resource_type.properties
-        if not (named and version.physical.id) or below(below(version.declared.marks, "properties"), "name"):
-            continue
-        name = version.props.get("name") or reader.context(version).physical_name()
-        found[f"{version.stack}/{version.name}"] = str(name)
-    return {"names": found}

@@ -16,5 +16,5 @@ ROUTES = [
     Route("POST", f"{C}/form", "console.form:for_create", "writer"),
     Route("POST", f"{S}/form", "console.form:for_update", "writer"),
     Route("GET", f"{S}/source", "console.contents:source", "reader"),
-    Route("GET", f"{S}/names", "console.contents:names", "reader"),
+    Route("GET", f"{S}/resources", "console.resources:index", "reader"),
 ]

@@ -139,7 +139,7 @@ def walk(tree: Tree, stack: Stack, depth: int) -> Iterator[Resource]:
             yield from walk(tree, each.child, depth - 1)
 
 
-def _reason_of(version: Version) -> str:
+def reason_of(version: Version) -> str:
     step = version.step
     return (
         f"Waiting for {step.holdup}" if step and step.setback.awaits and not step.background else version.latest.reason
@@ -159,7 +159,7 @@ def resource(request: Request, desired: DesiredState, shown: Resource) -> dict[s
         "physical_resource_id": shown.physical_id,
         "resource_type": shown.type,
         "resource_status": f"{shown.action}_{shown.status}",
-        "resource_status_reason": _reason_of(version) if version else "",
+        "resource_status_reason": reason_of(version) if version else "",
         "creation_time": iso(created),
         "updated_time": iso((version.latest.updated if version else None) or created),
         "required_by": shown.required_by,

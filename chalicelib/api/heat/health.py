@@ -26,12 +26,18 @@ from chalicelib.template.values import MASK
 
 
 def show(request: Request) -> dict[str, Any]:
-    found = mutations.root(request, lookup.stack(request))
-    tree, policy = found.tree, health_policy(found.desired.tags)
-    health, (passes, passed) = tree.health, schedules.passes(found.desired.root)
-    checked = max(health.checked or 0, passed)
+    found = lookup.stack(request)
+    if found.stack.parent:
+        raise refusals.unsupported(f"{found.stack.name} is nested in {found.desired.name}. A health check of its own")
     names = functools.cache(functools.partial(_names, request))
-    shown = {
+    return {"health": found.sparingly(lambda part: _health(part.tree, names))}
+
+
+def _health(tree: Tree, names: Callable[[str], dict[str, str]]) -> dict[str, Any]:
+    policy = health_policy(tree.desired.tags)
+    health, (passes, passed) = tree.health, schedules.passes(tree.desired.root)
+    checked = max(health.checked or 0, passed)
+    return {
         "status": status_of(tree, checked),
         "checks": health.checks + passes,
         "checking": health.running is not None,
@@ -41,7 +47,6 @@ def show(request: Request) -> dict[str, Any]:
         "credential_refused": tree.baseline.locked_out,
         "findings": [_format(tree, each, names) for each in standing(tree)],
     }
-    return {"health": shown}
 
 
 def check(request: Request) -> Response:

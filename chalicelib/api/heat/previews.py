@@ -69,7 +69,7 @@ def create(request: Request) -> dict[str, Any]:
     desired = proposal.desired
     tree = (dry := _run(request, proposal, None)).tree
     if request.flag("as_changes") or request.flag("save"):
-        return _saved(request, proposal, dry, None, _listing(tree, _empty(desired), dry.report, nested=True))
+        return _saved(request, proposal, dry, None, _listing(request, tree, _empty(desired), dry.report, nested=True))
     body = formats.detail(request, desired, tree.root)
     for key in ("stack_status", "stack_status_reason"):
         del body[key]
@@ -105,13 +105,13 @@ def update(request: Request) -> Response:
 
 def of_update(request: Request, found: Found, proposal: Proposal) -> Response:
     dry = _run(request, proposal, found.tree)
-    body = of_stored(found, dry, nested=request.flag("show_nested") or request.flag("save"))
+    body = of_stored(request, found, dry, nested=request.flag("show_nested") or request.flag("save"))
     return Response(_saved(request, proposal, dry, found, body), headers=etag.etag(found.desired))
 
 
-def of_stored(found: Found, dry: DryRun, *, nested: bool = True) -> Json:
+def of_stored(request: Request, found: Found, dry: DryRun, *, nested: bool = True) -> Json:
     added = (each for listed in dry.report.additions.values() for each in listed)
-    return _listing(dry.tree, found.tree, dry.report, nested=nested) | {
+    return _listing(request, dry.tree, found.tree, dry.report, nested=nested) | {
         "stack_changes": stack_changes.between(found.tree, dry.desired, dry.tree),
         "additions": [{"path": list(each.path), "what": each.what, "removed": each.removed} for each in added],
         "readers": readers.affected(found.tree, dry.report.outputs),
@@ -124,7 +124,7 @@ def delete(request: Request) -> Response:
     tree = trees.load_between_commits(mutations.following(request, found, Delete()))
     report = run.preview(tree, None, SystemChance())
     report.entries.sort(key=lambda entry: entry.version.origin.created)
-    body = _listing(found.tree, found.tree, report, nested=True) | {"readers": readers.affected(found.tree, None)}
+    body = _listing(request, found.tree, found.tree, report, nested=True) | {"readers": readers.affected(found.tree, None)}
     return Response(brief.if_asked(request, body), headers=etag.etag(found.desired))
 
 
@@ -135,14 +135,16 @@ def _remarks(request: Request, proposal: Proposal, report: Report) -> dict[str, 
     return {"warnings": list(dict.fromkeys(map(str, warnings))), "slips": list(dict.fromkeys(map(str, report.slips)))}
 
 
-def _listing(tree: Tree, stored: Tree, report: Report, *, nested: bool) -> dict[str, Any]:
+def _listing(request: Request, tree: Tree, stored: Tree, report: Report, *, nested: bool) -> dict[str, Any]:
+    # Binding each stack's template is slow, and gives only fields that the short form leaves out.
+    described = not request.flag("brief")
     listed: dict[str, list[Any]] = {kind: [] for kind in KINDS}
     planned: dict[str, dict[str, Resource]] = {}
     for order, change in enumerate(report.entries):
         stack = change.stack
         if nested or not stack.parent:
             if stack.id not in planned:
-                planned[stack.id] = formats.resources_of(tree, stack) if stack.id in tree.stacks else {}
+                planned[stack.id] = formats.resources_of(tree, stack) if described and stack.id in tree.stacks else {}
             entry = _change(tree, stored, change, planned[stack.id].get(change.version.name))
             roll = report.outlooks.get(change.version.id, Outlook()).roll
             listed[change.change.value].append(entry | {"order": order, "roll": roll and dataclasses.asdict(roll)})

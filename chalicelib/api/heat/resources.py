@@ -40,7 +40,7 @@ def index(request: Request) -> dict[str, Any]:
     detailed, ordered = request.flag("with_detail"), request.flag("with_order")
 
     paged = "limit" in request.query or request.get("marker")
-    listed = _after_marker(request, found, listed) if paged else listed
+    listed = after_marker(request, found, listed) if paged else listed
     if detailed:
         live.refresh(found.tree, [each.version for each in listed if each.version], request.caller.credential)
 
@@ -50,12 +50,12 @@ def index(request: Request) -> dict[str, Any]:
             if detailed
             else formats.resource(request, found.desired, each)
         )
-        return body | {"comes_after": _comes_after(found, each)} if ordered else body
+        return body | {"comes_after": comes_after(found, each)} if ordered else body
 
-    return _page(request, listed, shown) if paged else {"resources": _whole(listed, shown)}
+    return page(request, listed, shown) if paged else {"resources": _whole(listed, shown)}
 
 
-def _comes_after(found: Found, resource: Resource) -> list[str]:
+def comes_after(found: Found, resource: Resource) -> list[str]:
     """Unlike `required_by`, this has the order that types imply as well as what the template states."""
     if not lookup.blueprint_of(found.tree, resource.stack):
         return []
@@ -67,19 +67,19 @@ def _place(resource: Resource) -> str:
     return f"{resource.stack.id}/{resource.name}"
 
 
-def _after_marker(request: Request, found: Found, listed: list[Resource]) -> list[Resource]:
+def after_marker(request: Request, found: Found, listed: list[Resource]) -> list[Resource]:
     marker = request.get("marker")
     if marker and "/" not in marker:
         marker = f"{found.stack.id}/{marker}"  # After the last page, openstacksdk asks for more by a bare name.
     return [each for each in sorted(listed, key=_place) if _place(each) > marker][: request.count("limit")]
 
 
-def _page(request: Request, chosen: list[Resource], shown: Callable[[Resource], Any]) -> dict[str, Any]:
+def page(request: Request, chosen: list[Resource], shown: Callable[[Resource], Any]) -> dict[str, Any]:
     """Heat has no paging here, but a whole tree may not fit in one of Lambda's replies."""
-    page, cut = room.first(map(shown, chosen))
-    if cut or (page and len(page) == request.count("limit")):
-        return {"resources": page, "links": filters.next_link(request, [{"id": _place(chosen[len(page) - 1])}])}
-    return {"resources": page}
+    bodies, cut = room.first(map(shown, chosen))
+    if cut or (bodies and len(bodies) == request.count("limit")):
+        return {"resources": bodies, "links": filters.next_link(request, [{"id": _place(chosen[len(bodies) - 1])}])}
+    return {"resources": bodies}
 
 
 def _whole(listed: list[Resource], shown: Callable[[Resource], Any]) -> list[Any]:

@@ -112,7 +112,8 @@ def restore(request: Request) -> Response:
 def preview(request: Request) -> Response:
     found, asked = _restoring(request)
     dry = dry_runs.preview(request, mutations.following(request, found, asked), None, found.tree)
-    return Response(brief.if_asked(request, previews.of_stored(found, dry)), headers=etag.etag(found.desired))
+    body = previews.of_stored(request, found, dry)
+    return Response(brief.if_asked(request, body), headers=etag.etag(found.desired))
 
 
 def _restoring(request: Request) -> tuple[Found, Restore]:

@@ -71,6 +71,12 @@ def _without_arn(segments: list[str]) -> list[str]:
     return segments
 
 
+@functools.lru_cache(maxsize=256)
+def _as_path(segment: str) -> str:
+    """A page of events or resources has thousands of links, which share most of their segments."""
+    return f"/{quote(segment, safe='')}"
+
+
 @dataclass
 class Request:
     method: str
@@ -172,7 +178,7 @@ class Request:
         return body or {}
 
     def url(self, *segments: str, query: dict[str, Any] | None = None) -> str:
-        path = "".join(f"/{quote(segment, safe='')}" for segment in segments)
+        path = "".join(map(_as_path, segments))
         return f"{self.base}{path}?{urlencode(query, doseq=True)}" if query else f"{self.base}{path}"
 
 

@@ -17,17 +17,24 @@ export class History {
     this.stack = stack;
   }
 
-  async refresh() {
-    for (let full = this.events.length || this.whole; full;) {
+  /** At first, that is the newest page. */
+  async readNewer() {
+    if (!this.events.length && !this.whole) return this.#stepBack();
+    for (let full = true; full;) {
       const { page, more } = await this.#page("asc", this.events.at(-1));
       this.events = this.events.concat(page);
       full = more;
     }
-    while (!this.whole && this.#needsOlder()) {
-      const { page, more } = await this.#page("desc", this.events[0]);
-      this.events = page.reverse().concat(this.events);
-      this.whole = !more;
-    }
+  }
+
+  async readOlder() {
+    while (!this.whole && this.#needsOlder()) await this.#stepBack();
+  }
+
+  async #stepBack() {
+    const { page, more } = await this.#page("desc", this.events[0]);
+    this.events = page.reverse().concat(this.events);
+    this.whole = !more;
   }
 
   /** Whether every event since that time is here, or as many as are ever read unasked. */

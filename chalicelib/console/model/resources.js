@@ -2,16 +2,12 @@
 
 import { words } from "../format.js";
 import { toneIn } from "./cause.js";
-import { pathTo } from "./links.js";
-import { keyOf } from "./operation.js";
 import { searchable } from "./search.js";
 
 export function resourceRows(tree, stackId) {
-  // The names in the cloud take a read of the whole stack, so they wait for an operation to end.
-  const names = tree.extra(["console", ...pathTo(tree.root, "names")], {}, tree.busy || tree.version).value?.names;
   const depth = tree.pathOf({ stack: stackId, name: null }).length;
   const row = (resource) => {
-    const [path, known, tone] = [tree.pathOf(resource), names?.[keyOf(resource)], toneIn(tree, resource)];
+    const [path, known, tone] = [tree.pathOf(resource), resource.known, toneIn(tree, resource)];
     const label = path.slice(depth).join(" / ");
     const said = tone === "stopped" ? "Stopped" : words(resource.status);
     const texts = [label, path.join("/"), resource.type, resource.status, said];
@@ -24,5 +20,5 @@ export function resourceRows(tree, stackId) {
     );
     return { ...found, resource, path, label, known, tone, said };
   };
-  return tree.derived(`rows ${stackId}`, () => tree.within(stackId).map(row), names);
+  return tree.derived(`rows ${stackId}`, () => tree.within(stackId).map(row));
 }

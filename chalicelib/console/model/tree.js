@@ -4,15 +4,14 @@ import { byName } from "../format.js";
 import { exactNumbers } from "../http.js";
 import { ask, pages, read } from "../session.js";
 import { History } from "./history.js";
-import { ALL_NESTED, linkedStack, pathTo } from "./links.js";
+import { pathTo } from "./links.js";
 import { toneOf } from "./status.js";
 
-// The service loads the whole tree for each page, so this asks for as much as fits in a reply.
-const PAGE = 20_000;
 const NONE = new Map();
 
 export class Tree {
-  stack = null; // As the API shows it.
+  stack = null; // As the API shows it, once its events and resources are here too.
+  glimpse = null; // The same while those are first read, which is enough for a heading.
   version = 0; // Rises with each change.
   events = [];
   etag = null;
@@ -39,15 +38,23 @@ export class Tree {
   }
 
   async refresh() {
-    // In this order, a status is never shown before the events and the resources that explain it.
+    // In this order, the events and the resources are never older than the status that they explain.
     const { content, headers } = await ask("GET", pathTo(this.root), { query: { resolve_outputs: false } });
-    const { stack } = content;
-    await this.history.refresh();
+    const [{ stack }, etag] = [content, headers.get("ETag")];
+    if (!this.stack) {
+      this.glimpse = stack;
+      this.changed();
+    }
+    await this.history.readNewer();
+    const same =
+      this.history.events.at(-1) === this.events.at(-1) && JSON.stringify(stack) === JSON.stringify(this.stack);
+    // Both must end before this does, or the next refresh would read the same older events a second time.
+    const reads = [same ? this.#resources : this.#readResources(), this.history.readOlder()];
+    await Promise.allSettled(reads);
+    const [resources] = await Promise.all(reads);
     const { events } = this.history;
-    const same = events.length === this.events.length && JSON.stringify(stack) === JSON.stringify(this.stack);
-    this.etag = headers.get("ETag");
-    if (same) return;
-    const resources = await this.#readResources();
+    this.etag = etag;
+    if (same && events.length === this.events.length) return;
     Object.assign(this, { stack, events, version: this.version + 1 });
     this.#resources = resources;
     this.#owners = owners(resources, events);
@@ -119,8 +126,7 @@ export class Tree {
 
   async #readResources() {
     const found = new Map();
-    const query = { ...ALL_NESTED, with_order: true, limit: PAGE };
-    for await (const page of pages(pathTo(this.root, "resources"), "resources", query)) {
+    for await (const page of pages(["console", ...pathTo(this.root, "resources")], "resources")) {
       for (const resource of page.map(asResource)) {
         if (!found.has(resource.stack)) found.set(resource.stack, new Map());
         found.get(resource.stack).set(resource.name, resource);
@@ -130,21 +136,7 @@ export class Tree {
   }
 }
 
-function asResource(resource) {
-  const home = linkedStack(resource, "stack");
-  return {
-    stack: home.id,
-    name: resource.resource_name,
-    type: resource.resource_type,
-    status: resource.resource_status,
-    reason: resource.resource_status_reason,
-    physicalId: resource.physical_resource_id,
-    needs: resource.comes_after,
-    hooks: resource.hooks ?? [],
-    nested: linkedStack(resource, "nested"),
-    address: pathTo(home, "resources", resource.resource_name),
-  };
-}
+const asResource = ({ home, ...row }) => ({ ...row, stack: home.id, address: pathTo(home, "resources", row.name) });
 
 function owners(resources, events) {
   const found = new Map();

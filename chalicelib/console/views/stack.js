@@ -36,7 +36,7 @@ const NAMED = 3;
 export function stackPage({ source: tree, route, view, access, error, refresh }) {
   const title = [route.name, ...route.inside].join(" / ");
   const above = [trail(route), pollProblem(error, tree.stack)];
-  if (!tree.stack) return { title, body: [above, !error && loading()] };
+  if (!tree.stack) return { title, body: [above, glimpse(tree, route), !error && loading()] };
   const here = tree.at(route.inside);
   if (!here) {
     const events = h("a", { href: linkToRoot(route, "events", { q: route.inside.join("/") }) }, "See its events");
@@ -106,6 +106,11 @@ function notices({ tree, stack }) {
   ];
 }
 
+/** A large stack takes seconds to read, and its status need not wait for that. */
+const glimpse = ({ glimpse: stack }, route) =>
+  stack && !route.inside.length && h("div", { class: "summary", "data-key": "summary" }, heading({ route, stack }));
+
+/** Without a `tree`, it does not count the resources. */
 function heading({ tree, route, here, stack }) {
   return [
     h(
@@ -122,10 +127,11 @@ function heading({ tree, route, here, stack }) {
     facts("beside", [
       [
         "Resources",
-        progress(
-          tree.derived(`tones ${here.id}`, () => Map.groupBy(tree.within(here.id), (each) => toneOf(each.status))),
-          tree.within(here.id).length,
-        ),
+        tree &&
+          progress(
+            tree.derived(`tones ${here.id}`, () => Map.groupBy(tree.within(here.id), (each) => toneOf(each.status))),
+            tree.within(here.id).length,
+          ),
       ],
       [stack.updated_time ? "Changed" : "Created", date(stack.updated_time ?? stack.creation_time)],
       ["Owner", stack.stack_owner],
