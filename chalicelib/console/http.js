@@ -10,9 +10,10 @@ let skew = 0;
 export const now = () => Date.now() / 1000 + skew;
 
 export class HttpError extends Error {
-  constructor(message, status = 0, headers = new Headers()) {
+  /** `kind` is the API's `error.type`. */
+  constructor(message, status = 0, headers = new Headers(), kind = "") {
     super(message);
-    Object.assign(this, { status, headers });
+    Object.assign(this, { status, headers, kind });
   }
 }
 
@@ -38,7 +39,7 @@ export async function send(method, segments, { query = {}, headers = {}, body, r
   const content = parse(text, reviver);
   if (!reply.ok || content === undefined) {
     const message = content?.error?.message ?? content?.message ?? `Latent answered with HTTP ${reply.status}.`;
-    throw new HttpError(message, reply.status, reply.headers);
+    throw new HttpError(message, reply.status, reply.headers, content?.error?.type);
   }
   return { content, headers: reply.headers };
 }

@@ -3,7 +3,7 @@
 
 export const TABS = ["graph", "resources", "timeline", "events", "history", "template", "outputs", "drift"];
 /** Pages that stand where a tab does. Each shows what it would do, and does it only when told to. */
-export const ACTIONS = ["update", "delete", "cancel", "continue", "suspend", "resume"];
+export const ACTIONS = ["update", "delete", "cancel", "continue", "suspend", "resume", "unprotect"];
 export const HOME = "#/";
 
 // What belongs to one view, and is left behind with it.

@@ -96,6 +96,17 @@ def test_suspend_resume_and_protect(console, heat):
     assert heat.show(stack)["tags"] == ["mine"]
 
 
+def test_protection_comes_off_though_a_failed_update_has_left_a_deletion(console, heat):
+    stack = heat.create(hot(one=step(), two=step()), tags=["mine", "latent:protected"])
+    heat.update(stack, hot(one=step()), patch=True, expect="UPDATE_FAILED")
+    before, page = heat.ids(stack), console.log_in(stack)
+    console.act("Unprotect")
+    expect(page.get_by_role("heading", name="without a plan")).to_be_visible()
+    console.confirm("Remove the protection")
+    expect(console.button("Protect")).to_be_visible()
+    assert (heat.wait(stack, "UPDATE_FAILED")["tags"], heat.ids(stack)) == (["mine"], before)
+
+
 def test_a_hook_is_continued_and_an_update_cancelled(console, heat):
     stack = heat.create(hot(one=step(value="1")))
     page = console.log_in(stack)

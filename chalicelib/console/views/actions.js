@@ -9,6 +9,9 @@ import { ask } from "../session.js";
 import { worker } from "./parts.js";
 
 export const PROTECTED = "latent:protected";
+const FORBIDDEN_BY_PROTECTION = ["StackProtected", "ResourceProtected"];
+
+export const withoutProtection = (stack) => ({ tags: stack.tags.filter((each) => each !== PROTECTED) });
 
 /** What this login may do to the root as it stands. The service still has the last word. */
 export function offered({ tree, access }) {
@@ -20,7 +23,8 @@ export function offered({ tree, access }) {
   if (tone === "busy") return [...hooks, ...(["CREATE", "UPDATE"].includes(action) ? ["cancel"] : []), ...remove];
   if (action === "DELETE") return remove;
   if (action === "SUSPEND" || status === "RESUME_FAILED") return ["resume", ...remove];
-  return [...hooks, "update", "check", ...(tone === "failed" ? [] : ["repair"]), "suspend", "protect", ...remove];
+  const guard = tags.includes(PROTECTED) ? "unprotect" : "protect";
+  return [...hooks, "update", "check", ...(tone === "failed" ? [] : ["repair"]), "suspend", guard, ...remove];
 }
 
 export const waitingAtHooks = (tree) =>
@@ -48,8 +52,16 @@ export function actionBar(context) {
     refresh();
     return linkToRoot(route, "drift");
   };
-  const others = tree.stack.tags.filter((each) => each !== PROTECTED);
-  const guarded = others.length < tree.stack.tags.length;
+  // A failed update may have left a deletion that protection forbids. Then no update has a plan, not even this one.
+  const unprotect = async () => {
+    try {
+      const plan = await savePlan("PATCH", pathTo(tree.root), withoutProtection(tree.stack));
+      return linkToPage(route, "plans", { plan });
+    } catch (error) {
+      if (!FORBIDDEN_BY_PROTECTION.includes(error.kind)) throw error;
+      return linkToRoot(route, "unprotect");
+    }
+  };
   const controls = {
     update: () => page("update", "Update", "primary"),
     continue: () => page("continue", "Continue", "primary"),
@@ -58,10 +70,8 @@ export function actionBar(context) {
     repair: () => repairButton(context, "Repair", false),
     suspend: () => page("suspend", "Suspend"),
     resume: () => page("resume", "Resume", "primary"),
-    protect: () =>
-      planButton(context, guarded ? "Unprotect" : "Protect", "PATCH", [], {
-        tags: guarded ? others : [...others, PROTECTED],
-      }),
+    protect: () => planButton(context, "Protect", "PATCH", [], { tags: [...tree.stack.tags, PROTECTED] }),
+    unprotect: () => worker(view, "Unprotect", unprotect, { "data-key": "unprotect" }),
     delete: () => page("delete", "Delete", "error"),
   };
   const names = offered(context);

@@ -1,4 +1,4 @@
-// The pages on which an action is read before it is taken: delete, cancel, continue, suspend and resume.
+// The pages on which an action is read before it is taken: delete, cancel, continue, suspend, resume and unprotect.
 
 import { h } from "../dom.js";
 import { count, words } from "../format.js";
@@ -7,7 +7,7 @@ import { deletePlan } from "../model/plan.js";
 import { actionOf, toneOf } from "../model/status.js";
 import { linkToRoot } from "../route.js";
 import { ask } from "../session.js";
-import { PROTECTED, offered, waitingAtHooks } from "./actions.js";
+import { PROTECTED, offered, waitingAtHooks, withoutProtection } from "./actions.js";
 import { updateSheet } from "./form.js";
 import { empty, loading, moreButton, problem, table, whenLoaded, worker } from "./parts.js";
 import { heldPlan, planSheet } from "./plan.js";
@@ -19,6 +19,7 @@ const SHEETS = {
   continue: continueSheet,
   suspend: visitSheet,
   resume: visitSheet,
+  unprotect: unprotectSheet,
 };
 
 export function reviewTab(context) {
@@ -87,6 +88,20 @@ function visitSheet(context) {
     text: `Those of these resources that can be ${route.tab === "suspend" ? "suspended" : "resumed"} will be, such as servers and alarms. Nothing is deleted.`,
     resources: tree.within(tree.root.id).filter((each) => each.physicalId && !each.nested),
     buttons: [[`${words(route.tab)} this stack`, act(context, route.tab)]],
+  });
+}
+
+function unprotectSheet(context) {
+  const { tree, view } = context;
+  const request = view.keep("request", () => ({
+    headers: { "If-Match": tree.etag },
+    body: withoutProtection(tree.stack),
+  }));
+  return sheet(context, {
+    title: `Unprotect ${tree.root.name} without a plan`,
+    text: "This removes the tag, in an update to the template that the stack last had. That update is still protected, so it may make or change what an earlier one left undone, but fails where it would replace or delete a resource. The tag is removed even then, and the next plan shows what is left to do.",
+    resources: [],
+    buttons: [["Remove the protection", () => ask("PATCH", pathTo(tree.root), request)]],
   });
 }
 
