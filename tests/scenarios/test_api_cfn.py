@@ -8,6 +8,8 @@ import pytest
 import requests
 from botocore.exceptions import ClientError
 
+from tests.support.waiting import until
+
 TEMPLATE = {
     "AWSTemplateFormatVersion": "2010-09-09",
     "Description": "Less <than> & more",
@@ -75,6 +77,37 @@ def test_a_stacks_life(heat, latent):
         cfn.delete_stack(StackName=name)
     cfn.get_waiter("stack_delete_complete").wait(StackName=name, WaiterConfig=QUICKLY)
     assert arn in [each["StackId"] for each in cfn.list_stacks(StackStatusFilter=["DELETE_COMPLETE"])["StackSummaries"]]
+
+
+def test_a_stack_with_a_hidden_tag_is_in_no_listing_but_answers_to_its_name(heat, latent):
+    cfn, empty = client(latent, heat.token), {"heat_template_version": "wallaby"}
+    shown, hidden = (heat.create(empty, tags=["mine", tag]).name for tag in ("other", "hidden"))
+
+    def listed(action, key, **arguments):
+        pages = cfn.get_paginator(action).paginate(**arguments)
+        return {shown, hidden} & set(pages.search(f"{key}[].StackName"))
+
+    assert listed("list_stacks", "StackSummaries") == listed("describe_stacks", "Stacks") == {shown}
+    assert listed("describe_stacks", "Stacks", StackName=hidden) == {hidden}
+    for name in (shown, hidden):
+        cfn.delete_stack(StackName=name)
+        cfn.get_waiter("stack_delete_complete").wait(StackName=name, WaiterConfig=QUICKLY)
+    assert listed("list_stacks", "StackSummaries", StackStatusFilter=["DELETE_COMPLETE"]) == {shown}
+
+
+def test_the_reason_says_what_a_stack_waits_for(heat, latent):
+    if not latent.simulated:
+        pytest.skip("needs the simulated cloud's faults")
+    template = {"heat_template_version": "wallaby", "resources": {"net": {"type": "OS::Neutron::Net"}}}
+    latent.control("POST", "faults", {"method": "POST", "path_regex": "/networks$", "status": 503, "times": None})
+    try:
+        stack = heat.create(template, wait=False)
+        until(lambda: "Waiting for the network service" in heat.show(stack)["stack_status_reason"], 60)
+        [described] = client(latent, heat.token).describe_stacks(StackName=stack.name)["Stacks"]
+        assert "Waiting for the network service" in described["StackStatusReason"]
+    finally:
+        latent.control("DELETE", "faults")
+    heat.wait(stack, "CREATE_COMPLETE")
 
 
 def test_refusals(heat, latent):

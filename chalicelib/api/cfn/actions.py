@@ -14,7 +14,6 @@ from chalicelib.api.http.request import ApiError, Request, boolean, whole_number
 from chalicelib.api.http.router import Access
 from chalicelib.api.http.times import iso
 from chalicelib.engine.state.requests import Cancel
-from chalicelib.settings import names, settings
 from chalicelib.store import events as stored_events
 from chalicelib.template.scope import StackIdentity
 
@@ -56,7 +55,7 @@ def _summary(found: Found) -> Json:
     stack = found.stack
     return _identity(found) | {
         "StackStatus": formats.state(stack),
-        "StackStatusReason": stack.operation.reason,
+        "StackStatusReason": formats.reason(stack),
         "CreationTime": iso(stack.created),
         "LastUpdatedTime": iso(stack.updated),
         "DeletionTime": iso(stack.deleted),
@@ -68,7 +67,7 @@ def _page(request: Request, params: Params, size: int, statuses: set[str]) -> tu
     after = None
     if (token := params.get("NextToken")) and not (after := lookup.by_id(request, token.lstrip("-"))):
         raise ApiError(400, "NextToken is not one that this action gave, or its stack has expired.")
-    among_deleted, hidden = bool(token and token.startswith("-")), set(names(settings().hidden_tags))
+    among_deleted, hidden = bool(token and token.startswith("-")), listing.hidden_tags()
 
     def everything() -> Iterator[Found]:
         marker = after.desired if after else None

@@ -116,7 +116,7 @@ def _matching(
         set(filter(None, request.get(name).split(","))) for name in ("tags", "tags_any", "not_tags", "not_tags_any")
     )
     if not request.flag("show_hidden"):
-        not_some |= set(names(settings().hidden_tags))
+        not_some |= hidden_tags()
     nested = request.flag("show_nested")
     for project, deleted in itertools.product(projects, (False, True) if request.flag("show_deleted") else (False,)):
         for root in stored(project, deleted=deleted, newest_first=newest_first, after=after):
@@ -126,6 +126,11 @@ def _matching(
                     continue
                 if not tags & not_some and all(filters.fits(allowed, *read(each)) for allowed, read in tests):
                     yield each
+
+
+def hidden_tags() -> set[str]:
+    """Those that keep a stack out of every API's listings."""
+    return set(names(settings().hidden_tags))
 
 
 def stored(
