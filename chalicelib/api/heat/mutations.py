@@ -225,9 +225,7 @@ def delete(request: Request) -> Response:
 def abandon(request: Request) -> dict[str, Any]:
     found = root(request, lookup.stack(request))
     refusals.require(door.Entrant.DETACH, found)
-    # A group scales while its root is at rest, and what is still being made would be in neither the export nor a stack.
-    if busy := next((stack for stack in found.tree.stacks.values() if stack.busy), None):
-        raise refusals.in_progress(busy)
+    refusals.require_still(found)  # What is still being made would be in neither the export nor a stack.
     data = export(found.tree, found.held)
     # The export is the only record of the stack that will be left, so it must be known to fit first.
     Response(data).content()

@@ -124,7 +124,8 @@ def delete(request: Request) -> Response:
     tree = trees.load_between_commits(mutations.following(request, found, Delete()))
     report = run.preview(tree, None, SystemChance())
     report.entries.sort(key=lambda entry: entry.version.origin.created)
-    body = _listing(request, found.tree, found.tree, report, nested=True) | {"readers": readers.affected(found.tree, None)}
+    body = _listing(request, found.tree, found.tree, report, nested=True)
+    body["readers"] = readers.affected(found.tree, None)
     return Response(brief.if_asked(request, body), headers=etag.etag(found.desired))
 
 

@@ -27,6 +27,12 @@ def in_progress(stack: Stack) -> ApiError:
     return ApiError(409, heat_wording.ACTION_IN_PROGRESS.format(stack.name, stack.operation.action), "ActionInProgress")
 
 
+def require_still(found: Found) -> None:
+    """A group scales while its root is at rest, which the door does not see."""
+    if busy := next((stack for stack in found.tree.stacks.values() if stack.busy), None):
+        raise in_progress(busy)
+
+
 def require(entrant: Entrant, found: Found) -> None:
     """`found` is a root."""
     root = found.stack

@@ -29,8 +29,8 @@ def save(request: Request, dry: DryRun, source: Source, found: Found | None, sho
     desired, asked = dry.desired, dry.desired.revision.request
     if not isinstance(asked, Create | Update):
         raise ApiError(400, "An adoption cannot be saved as a plan.", "NotSupported")
-    if found and (busy := next((each for each in found.tree.stacks.values() if each.busy), None)):
-        raise refusals.in_progress(busy)  # What the plan would start from is not there yet.
+    if found:
+        refusals.require_still(found)  # What the plan would start from must be there.
     now, plan_id = time.time(), plans.new_id()
     about = {
         "id": plan_id,

@@ -180,8 +180,7 @@ def _require_ready(giver: Found, taker: Found | None, found: list[_Move]) -> Non
             message = f"The stack {each.desired.name} is protected, so it gives nothing away."
             raise ApiError(409, message, "ResourceActionRestricted")
         refusals.require(entrant, each)
-        if busy := next((stack for stack in each.tree.stacks.values() if stack.busy), None):
-            raise refusals.in_progress(busy)
+        refusals.require_still(each)
         if (situation := door.situation_of(each.stack)) is not door.Situation.SETTLED:
             raise refusals.unsupported(f"A move, while the stack {each.desired.name} is {situation.value},")
 
