@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 import requests
+from msgspec.structs import replace
 
 from chalicelib.cloud.client import Cloud
 from chalicelib.cloud.errors import NotFound, Unavailable
@@ -16,6 +17,7 @@ from chalicelib.resources import gradual, registry
 from chalicelib.resources.context import StepInfo
 from chalicelib.resources.contract import Done, Failed, Pending
 from chalicelib.resources.properties import differences, normalise
+from chalicelib.resources.schema import Props
 from chalicelib.resources.steps import Ending, perform
 from chalicelib.resources.words import Action, Verb
 from chalicelib.template.unknown import UNKNOWN
@@ -252,3 +254,24 @@ def test_a_zone_in_error_gives_no_ground_to_replace_it(verb):
     outcome = perform(kind, verb, ctx)
     assert (outcome.ending, outcome.observation) == (Ending.CONFLICT, None)
     assert "ERROR" in outcome.message
+
+
+@pytest.mark.parametrize(
+    ("count", "action", "loses"),
+    [(2, Action.UPDATE, True), (UNKNOWN, Action.UPDATE, True), (4, Action.UPDATE, False), (2, Action.ROLLBACK, False)],
+)
+def test_a_smaller_cluster_loses_data(count, action, loses):
+    kind, ctx = step(
+        "Magnum::Cluster", {"cluster_template": "t", "node_count": 3}, {}, changed=frozenset({"node_count"})
+    )
+    ctx.old, ctx.props, ctx.step = ctx.props, Props(ctx.props, node_count=count), replace(ctx.step, action=action)
+    assert kind.erases(ctx) is loses
+
+
+def test_an_extra_property_of_an_image_that_a_real_one_would_override_is_refused():
+    given = {"location": "http://127.0.0.1/disk", "disk_format": "raw", "container_format": "bare"}
+    extras = {"visibility": "community", "os_distro": "debian", "protected": "false"}
+    complaints = registry.get("OS::Glance::WebImage").validate(
+        props_of("Glance::WebImage", given | {"extra_properties": extras})
+    )
+    assert [path for path, _ in complaints] == [("extra_properties", "visibility")]

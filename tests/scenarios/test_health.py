@@ -166,7 +166,7 @@ def test_a_rule_that_no_stack_asks_for_is_drift_and_stays(heat):
     assert heat.cloud.network.find_security_group_rule(added)
 
 
-def test_an_ec2_group_leaves_the_rules_that_are_resources(heat):
+def test_an_ec2_group_leaves_the_rules_that_are_not_its_own(heat):
     firewall = {"type": "AWS::EC2::SecurityGroup", "properties": {"GroupDescription": "web"}}
     stack = heat.create(hot(firewall=firewall, web=rule(ref("firewall"), 80)))
     ids = heat.ids(stack)
@@ -174,7 +174,7 @@ def test_an_ec2_group_leaves_the_rules_that_are_resources(heat):
     added = open_up(heat, ids["firewall"])
     assert checked(heat, stack)["status"] == "unhealthy"
     heat.update(stack, patch=True, converge=True)
-    assert [bool(heat.cloud.network.find_security_group_rule(each)) for each in (added, ids["web"])] == [False, True]
+    assert all(heat.cloud.network.find_security_group_rule(each) for each in (added, ids["web"]))
 
 
 def test_a_route_that_no_stack_asks_for_is_drift(heat):

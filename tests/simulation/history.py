@@ -83,7 +83,7 @@ class Stack:
 
     @property
     def busy(self):
-        return bool(self.waiting) or self.operation.status == "IN_PROGRESS"
+        return bool(self.waiting) or any(each.status == "IN_PROGRESS" for each in self.operations[-1:])
 
     @property
     def deleted(self):

@@ -57,7 +57,9 @@ def around_commits(patch, instead):
 @removed("SignalsAreKept|EventsAreExact|CompleteIsTrue", "handle", "duplicate", "slow_commit")
 def commits_are_not_fenced(patch):
     update = items.TransactWrite.update
-    patch.setattr(items.TransactWrite, "update", lambda self, item, actions, condition: update(self, item, actions))
+    patch.setattr(
+        items.TransactWrite, "update", lambda self, item, actions, condition=None: update(self, item, actions)
+    )
 
 
 @removed("EventsAreExact: .* last operation", "slow_commit")

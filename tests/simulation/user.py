@@ -118,7 +118,7 @@ class User:
             last = stack.operations[-1:]
             require(self.world.time() - began < TIMEOUT_MINS * 60 + 2 * RECOVERY, f"It is stuck in {last}")
             self.scheduler.sleep(pause := min(pause * 1.3, 20))
-        require(stack.deleted or not stack.busy, f"Its driver has gone, in {stack.operation}")
+        require(stack.deleted or not stack.busy, f"Its driver has gone, in {stack.operations[-1:]}")
         self.history.tell("rested", stack)
 
     def follow(self, wanted, patience=120):

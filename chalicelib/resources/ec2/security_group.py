@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import ipaddress
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from chalicelib.cloud.client import segment
+from chalicelib.cloud.errors import NotFound
 from chalicelib.resources.context import Context
 from chalicelib.resources.ec2.common import NeutronObject, refused
 from chalicelib.resources.markers import Body
-from chalicelib.resources.neutron.security_rules import is_a_resource
+from chalicelib.resources.neutron.security_rules import in_words, is_a_resource
 from chalicelib.resources.nova import ports
 from chalicelib.resources.nova.server_rules import conflict, entries
+from chalicelib.resources.protocols import Addition, Extensible
 from chalicelib.resources.rest import FollowUp
 from chalicelib.resources.schema import Props, list_of, map_of, string
 from chalicelib.template.problems import Path
@@ -28,6 +31,7 @@ _FIELDS = (
     "remote_ip_prefix",
     "remote_group_id",
 )
+_OPEN_EGRESS: list[Body] = [{"direction": "egress", "ethertype": family} for family in ("IPv4", "IPv6")]
 _PROTOCOLS = {"-1": None, "": None, "1": "icmp", "6": "tcp", "17": "udp"}
 
 _RULE = map_of(
@@ -43,8 +47,8 @@ _RULE = map_of(
 )
 
 
-class SecurityGroup(NeutronObject):
-    """A firewall for servers. Its reference is its id."""
+class SecurityGroup(NeutronObject, Extensible):
+    """A firewall for servers. Its reference is its id. A rule that others add stays, and shows as drift."""
 
     name = "AWS::EC2::SecurityGroup"
     path, envelope = "/security-groups", "security_group"
@@ -73,29 +77,55 @@ class SecurityGroup(NeutronObject):
     def _set_rules(self, ctx: Context, found: Body) -> None:
         wanted = {_key(rule): rule for name in _DIRECTIONS for rule in _rules(ctx, name)}
         present = {_key(rule): rule for rule in found["security_group_rules"]}
+        # A new group has only what the cloud starts one with. The data covers rules that a failed update added.
+        ours = set(present) if ctx.old["GroupDescription"] is None else _former(ctx)
+        ours |= set(map(tuple, ctx.data.get("rules", ())))
+        ctx.data["rules"] = sorted(map(list, ours | wanted.keys()), key=str)
         # New rules first, so that traffic which both allow is never cut off.
         if added := [rule | {"security_group_id": ctx.id} for key, rule in wanted.items() if key not in present]:
             ctx.cloud.post(self.api, "/security-group-rules", {"security_group_rules": added})
-        for key in present.keys() - wanted.keys():
+        for key in (present.keys() & ours) - wanted.keys():
             if not is_a_resource(ctx, present[key]):
                 ctx.cloud.delete(self.api, f"/security-group-rules/{segment(present[key]['id'])}")
+        del ctx.data["rules"]
 
     def actual(self, ctx: Context, found: Body) -> dict[str, Any]:
         seen = {}
-        for name, direction in _DIRECTIONS.items():
+        for name in _DIRECTIONS:
             wanted = set(map(_key, _rules(ctx, name)))
-            listed = (rule for rule in found["security_group_rules"] if rule["direction"] == direction)
-            present = [rule for rule in listed if _key(rule) in wanted or not is_a_resource(ctx, rule)]
+            present = [rule for rule in found["security_group_rules"] if _key(rule) in wanted]
             if set(map(_key, present)) != wanted:
                 seen[name] = [_as_written(rule) for rule in present]
         return seen
+
+    def additions(self, ctx: Context) -> Iterator[Addition]:
+        listed = self.fetch(ctx)["security_group_rules"]
+        for name, direction in _DIRECTIONS.items():
+            wanted = set(map(_key, _rules(ctx, name)))
+            for rule in (each for each in listed if each["direction"] == direction):
+                if _key(rule) not in wanted and not is_a_resource(ctx, rule):
+                    yield Addition(in_words(rule), key=rule["id"], part=name)
+
+    def remove_addition(self, ctx: Context, key: str) -> bool:
+        ctx.cloud.delete(self.api, f"/security-group-rules/{segment(key)}")
+        return True
 
 
 def _rules(ctx: Context, name: str) -> list[Body]:
     direction = _DIRECTIONS[name]
     if direction == "egress" and not ctx.props[name]:
-        return [{"direction": direction, "ethertype": family} for family in ("IPv4", "IPv6")]
+        return _OPEN_EGRESS
     return [_rule(ctx, direction, each) for each in ctx.props[name] or ()]
+
+
+def _former(ctx: Context) -> set[tuple[Any, ...]]:
+    """The rules that it was asked to have before this update."""
+    keys = set() if ctx.old["SecurityGroupEgress"] else set(map(_key, _OPEN_EGRESS))
+    for name, direction in _DIRECTIONS.items():
+        for given in ctx.old[name] or ():
+            with contextlib.suppress(NotFound):  # The group at the other end is gone, and the rule with it.
+                keys.add(_key(_rule(ctx, direction, given)))
+    return keys
 
 
 def _rule(ctx: Context, direction: str, given: Body) -> Body:

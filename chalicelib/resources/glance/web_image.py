@@ -16,7 +16,7 @@ from chalicelib.resources.markers import Body, InExtra
 from chalicelib.resources.rest import KEEP, OWN, Field, RestType
 from chalicelib.resources.schema import Props, boolean, integer, list_of, map_of, string
 from chalicelib.template.problems import Path
-from chalicelib.template.unknown import UNKNOWN
+from chalicelib.template.unknown import UNKNOWN, has_unknown
 
 _PATCH = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
 _UUID = "[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -75,6 +75,11 @@ class WebImage(RestType):
             yield ("disk_format",), f"Invalid mix of disk and container formats. With {container}, they must match."
         if isinstance(props["members"], list) and props["members"] and visibility not in ("shared", UNKNOWN):
             yield ("members",), "members property should only be specified for visibility with value shared."
+        extras = props["extra_properties"] if isinstance(props["extra_properties"], dict) else {}
+        for name in sorted(extras.keys() & self.properties.keys() - {"location", "active", "members"}):
+            both = [props[name], extras[name]]
+            if props[name] is not None and not has_unknown(both) and str(both[0]).lower() != str(both[1]).lower():
+                yield ("extra_properties", name), f"{name} is a property of its own, which would win. Set it there."
 
     def create_body(self, ctx: Context) -> Body:
         # Protection comes last, or a failed download would leave an empty image that nothing could delete.

@@ -15,6 +15,7 @@ from chalicelib.resources.markers import Body, InMap
 from chalicelib.resources.protocols import HoldsData, Objecting
 from chalicelib.resources.rest import Field, Listed
 from chalicelib.resources.schema import Attribute, integer, string
+from chalicelib.resources.words import Action
 from chalicelib.template.unknown import has_unknown
 
 _GROUPS = {"master_count": "default-master", "node_count": "default-worker"}
@@ -65,6 +66,11 @@ class Cluster(GradualType, Listed, HoldsData, Objecting):
         # The cluster's own counts are sums over its node groups, which others can add to.
         **{name: Field(observed=False) for name in (*_GROUPS, "discovery_url", "create_timeout")},
     }
+
+    def erases(self, ctx: Context) -> bool:
+        """Magnum deletes the nodes that are too many, with their disks. A rollback only undoes what was added."""
+        counts = [(ctx.old[name], ctx.props[name]) for name in ctx.changed & _GROUPS.keys()]
+        return ctx.step.action is not Action.ROLLBACK and any(has_unknown(new) or new < old for old, new in counts)
 
     def objection(self, ctx: Context) -> str | None:
         url = ctx.props["discovery_url"]
