@@ -22,14 +22,12 @@ MAX_PAYLOAD = 256 * 1024
 class Execution:
     def __init__(
         self,
-        name: str,
         invoke: Callable[[str, Any], Awaitable[Any]],
         tokens: dict[str, asyncio.Future[str]],
         keep_history: bool,
     ) -> None:
         """While a task waits for its token, `tokens` holds the future that takes the output."""
         self._invoke, self._tokens = invoke, tokens
-        self._context = {"Execution": {"Name": name}}
         self._events, self._keep_history = 0, keep_history
         self.history: list[Json] = []  # Step Functions' kinds of event, with less detail.
 
@@ -68,9 +66,6 @@ class Execution:
         match state:
             case states.Task():
                 return await self._task(state, data)
-            case states.Map():
-                results = await self._map(state, data)
-                return state.next, results if state.result_path else data
             case states.Wait():
                 await asyncio.sleep(_seconds(select(state.seconds_path, data) if state.seconds_path else state.seconds))
                 return state.next, data
@@ -79,28 +74,8 @@ class Execution:
                 if following := next(chosen, state.default):
                     return following, data
                 raise Failure("States.NoChoiceMatched")
-            case states.Fail():
-                raise Failure(state.error, state.cause)
             case states.Succeed():
                 return None, data
-
-    async def _map(self, state: states.Map, data: Any) -> list[Any]:
-        async def iteration(item: Any) -> Any:
-            self._record("MapIterationStarted")
-            context = self._context | {"Map": {"Item": {"Value": item}}}
-            given = fill(state.item_selector, data, context) if state.item_selector else item
-            result = await self._program(state.item_processor, given)
-            self._record("MapIterationSucceeded")
-            return result
-
-        self._record("MapStateStarted")
-        try:
-            async with asyncio.TaskGroup() as group:
-                iterations = [group.create_task(iteration(item)) for item in select(state.items_path, data)]
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
-        self._record("MapStateSucceeded")
-        return [each.result() for each in iterations]
 
     async def _task(self, state: states.Task, data: Any) -> tuple[str | None, Any]:
         retries: Counter[int] = Counter()
@@ -144,7 +119,7 @@ class Execution:
         return json.loads(output)
 
     async def _call(self, state: states.Task, data: Any) -> str:
-        event = fill(state.parameters, data, self._context) if state.parameters else data
+        event = fill(state.parameters, data, {}) if state.parameters else data
         try:
             return json.dumps(await self._invoke(state.resource, event))
         except TypeError as error:
@@ -154,7 +129,7 @@ class Execution:
         token = secrets.token_urlsafe(24)
         output = self._tokens[token] = asyncio.Future[str]()
         try:
-            call = fill(state.parameters or {}, data, self._context | {"Task": {"Token": token}})
+            call = fill(state.parameters or {}, data, {"Task": {"Token": token}})
             await self._invoke(call["FunctionName"], call["Payload"])
             self._record("TaskSubmitted")
             return await output

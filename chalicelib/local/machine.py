@@ -74,7 +74,7 @@ class Machine:
 
     async def try_out(self, given: Json) -> states.Failure | None:
         """Runs an execution that is on no record, to see whether it ends well."""
-        return await Execution("", self._invoke, self._tokens, keep_history=False).run(self.program, given)
+        return await Execution(self._invoke, self._tokens, keep_history=False).run(self.program, given)
 
     def _start(self, call: Call) -> Json:
         name, given = call.params.get("name", ""), call.params.get("input", "{}")
@@ -95,7 +95,7 @@ class Machine:
         task = asyncio.current_task()
         assert task
         self._tasks.add(task)
-        execution = Execution(name, self._invoke, self._tokens, keep_history=bool(self.observers))
+        execution = Execution(self._invoke, self._tokens, keep_history=bool(self.observers))
         try:
             if failure := await execution.run(self.program, given):
                 log.error("Execution %s failed: %s", name, failure)

@@ -16,8 +16,8 @@ from chalicelib.local.database import StateError
 
 WITH_TOKEN = "arn:aws:states:::lambda:invoke.waitForTaskToken"
 _FUNCTION = re.compile(r"arn:aws:lambda:[\w-]+:\d+:function:[\w-]+")
-# Paths are dotted names: into the state's input, or after `$$` into the context.
-_PATH = re.compile(r"\$(\.\w+)*|\$\$\.(Task\.Token|Map\.Item\.Value|Execution\.Name)")
+# Paths are dotted names: into the state's input, or after `$$` to the task's token.
+_PATH = re.compile(r"\$(\.\w+)*|\$\$\.Task\.Token")
 
 
 class Failure(Exception):
@@ -39,7 +39,7 @@ def select(path: str, given: Any, context: Json | None = None) -> Any:
 
 
 def fill(template: Json, given: Any, context: Json) -> Json:
-    """Parameters or an ItemSelector, with each field whose name ends in `.$` looked up."""
+    """A task's Parameters, with each field whose name ends in `.$` looked up."""
     return {
         name.removesuffix(".$"): select(value, given, context)
         if name.endswith(".$")
@@ -125,18 +125,6 @@ class Task(_Step, kw_only=True):
             raise ValueError(f"the Resource {self.resource}")
 
 
-class Map(_Step, kw_only=True):
-    item_processor: Program
-    items_path: str = "$"
-    item_selector: Json | None = None
-    result_path: Literal["$"] | None = "$"
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        _check_template(self.item_selector)
-        _check_path(self.items_path)
-
-
 class Wait(_Step, kw_only=True):
     seconds: int | UnsetType = UNSET
     seconds_path: str | None = None
@@ -166,22 +154,12 @@ class Succeed(_State):
     pass
 
 
-class Fail(_State, kw_only=True):
-    error: str = ""
-    cause: str = ""
-
-
-State = Task | Map | Wait | Choice | Succeed | Fail
-
-
-class _Inline(_Part, kw_only=True):
-    mode: Literal["INLINE"]
+State = Task | Wait | Choice | Succeed
 
 
 class Program(_Part, kw_only=True):
     start_at: str
     states: dict[str, State]
-    processor_config: _Inline | None = None
 
     def __post_init__(self) -> None:
         named: list[str | None] = [self.start_at]
