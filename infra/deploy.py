@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 import subprocess
@@ -17,7 +16,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from chalicelib.cli.client import http_url
 from infra import checks, core, finishing, package, passwords, restored_table
-from infra.stage import CONFIG, FUNCTIONS, ROOT, Stage
+from infra.stage import FUNCTIONS, ROOT, Stage
 
 
 def _session(stage: Stage) -> boto3.Session:
@@ -123,10 +122,7 @@ def deploy(name: str, typed: tuple[str, ...], **options: str | None) -> None:
     # No hyphen: the API of a stage `a-plan` would have the name of the stage `a`'s plan function.
     if not re.fullmatch(r"[a-z][a-z0-9]{0,19}", name):
         raise click.UsageError("STAGE is up to 20 lower-case letters and digits, and starts with a letter.")
-    try:
-        stage = Stage(json.loads(CONFIG.read_bytes()), name)
-    except ValueError as error:
-        raise click.ClickException(f"{CONFIG} is not JSON: {error}") from None
+    stage = Stage.load(name)
     stage.set_domain(options["domain"], options["certificate"])
     stage.set_vpc(options["subnets"], options["security_groups"])
     stage.set_concurrency(options["reserve"])

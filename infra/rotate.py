@@ -1,19 +1,18 @@
 """`make rotate-key`: adds a data key to a deployed stage, with the operator's AWS login."""
 
-import json
 import os
 
 import click
 from botocore.exceptions import BotoCoreError, ClientError
 from pynamodb.exceptions import PynamoDBException
 
-from infra.stage import CONFIG, Stage
+from infra.stage import Stage
 
 
 @click.command()
 @click.argument("name", metavar="STAGE")
 def rotate(name: str) -> None:
-    variables = Stage(json.loads(CONFIG.read_text()), name).variables
+    variables = Stage.load(name).variables
     if "LATENT_STATE_MACHINE" not in variables:
         raise click.ClickException(f"The stage {name} has not been deployed from this checkout.")
     region = variables["LATENT_STATE_MACHINE"].split(":")[3]

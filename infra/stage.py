@@ -41,6 +41,13 @@ class Stage:
         self.passwords = {key: value for key in PASSWORDS if (value := self.variables.pop(key, None))}
         self.files: dict[str, bytes] = {}  # To be saved with it, by their paths in the project.
 
+    @classmethod
+    def load(cls, name: str) -> Stage:
+        try:
+            return cls(json.loads(CONFIG.read_bytes()), name)
+        except ValueError as error:
+            raise click.ClickException(f"{CONFIG} is not JSON: {error}") from None
+
     def function_name(self, name: str = "api") -> str:
         return f"latent-{self.name}" + ("" if name == "api" else f"-{name}")
 

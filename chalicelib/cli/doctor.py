@@ -15,6 +15,7 @@ import click
 
 from chalicelib.cli.client import Api, ApiError, Json, Stack, log_in, service_options
 from chalicelib.cli.env import has_front
+from chalicelib.cli.terminal import printable
 
 if TYPE_CHECKING:
     from openstack.connection import Connection
@@ -54,8 +55,6 @@ def _template(**resources: Json) -> Json:
 
 
 def _say(mark: str, colour: str, text: str) -> None:
-    from chalicelib.cli.progress import printable
-
     click.echo(f"{click.style(f'{mark:>4}', fg=colour, bold=True)}  {printable(text)}")
 
 

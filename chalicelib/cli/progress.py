@@ -11,9 +11,8 @@ from rich.text import Text
 
 from chalicelib.cli.board import Board, Row
 from chalicelib.cli.client import Json, Stack
-from chalicelib.cli.terminal import columns, duration, line, printable, status_style
-
-__all__ = ["follow", "printable", "watch"]
+from chalicelib.cli.terminal import columns, duration, line, status_style
+from chalicelib.heat_wording import STATE_CHANGED
 
 BAR = 24
 _FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -64,7 +63,7 @@ class _Tree:
         shown, lines = self._fitting(room), []
         spare = 0 if self.over else room - len(shown)
         for row, text in zip(shown, columns([_cells(row, now, self.over) for row in shown], "  "), strict=True):
-            if row.busy and row.reason not in ("", "state changed") and not row.replaced:
+            if row.busy and row.reason not in ("", STATE_CHANGED) and not row.replaced:
                 text.append_text(line("  ", (row.reason, "dim italic")))
             printed = _printed(row, "  " * (len(row.path) + 1)) if len(row.printed) <= spare else []
             lines += [text, *printed]
@@ -103,7 +102,7 @@ def _event_lines(board: Board, events: list[Json]) -> Iterator[Text]:
     for row, event in board.take(events):
         status, reason = event["resource_status"], event["resource_status_reason"]
         parts = [event["event_time"], f"{status:<18}", "/".join(row.path), row.type]
-        yield line("  ".join(filter(None, [*parts, "" if reason == "state changed" else reason])))
+        yield line("  ".join(filter(None, [*parts, "" if reason == STATE_CHANGED else reason])))
         yield from _printed(row, "    ")
 
 

@@ -14,6 +14,7 @@ import yaml
 from chalicelib.local import files
 from chalicelib.local.database import StateError
 from chalicelib.local.listener import Listener
+from chalicelib.settings import keystone_v3
 
 SIMULATED = "simulated"
 DEFAULT_PORT = 8004
@@ -78,14 +79,10 @@ def record(folder: Path, name: str, value: str) -> None:
     files.write(folder / name, value + "\n")
 
 
-def same_cloud(one: str, other: str) -> bool:
-    return one.rstrip("/").removesuffix("/v3") == other.rstrip("/").removesuffix("/v3")
-
-
 def check_cloud(folder: Path, cloud: str) -> None:
     """Stored credentials must not be sent to another Keystone, nor resources be sought in another cloud."""
     known = recorded(folder, CLOUD)
-    if known and not same_cloud(known, cloud):
+    if known and keystone_v3(known) != keystone_v3(cloud):
         remedy = "Leave out --auth-url" if known == SIMULATED else f"Pass --auth-url {known}"
         raise StateError(
             f"{folder} holds the stacks of another cloud ({known}). {remedy}, or choose another --state. "

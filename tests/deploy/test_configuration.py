@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 import trustme
 from click import UsageError
+from click.testing import CliRunner
 from packaging.requirements import Requirement
 
 from chalicelib.cloud.client import LANDING
 from chalicelib.driver.attendance import ATTEMPT
 from chalicelib.settings import Settings
 from chalicelib.store import keyring
-from infra import checks, client_certificate, core, package
+from infra import checks, client_certificate, core, package, rotate
 from infra.stage import CONFIG, FUNCTIONS, Stage
 from tests.support import policies
 from tests.support.server import ROOT
@@ -194,3 +195,10 @@ def test_the_package_keeps_the_model_of_every_service_that_the_code_calls():
     source = "".join(path.read_text() for path in (ROOT / "chalicelib").rglob("*.py"))
     called = {"dynamodb", "ssm", *re.findall(r'aws\.client\("(\w+)"\)', source)}
     assert [name for name in (*called, "ec2") if package._UNUSED.match(f"botocore/data/{name}")] == ["ec2"]
+
+
+def test_a_configuration_that_is_not_json_is_named_by_rotate_key(tmp_path, monkeypatch):
+    (path := tmp_path / "config.json").write_text('{"stages": {},}')
+    monkeypatch.setattr("infra.stage.CONFIG", path)
+    done = CliRunner().invoke(rotate.rotate, ["prod"], catch_exceptions=False)
+    assert done.exit_code == 1 and f"{path} is not JSON" in done.output

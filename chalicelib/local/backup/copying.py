@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 from pathlib import Path
 
-from chalicelib.local import folder
 from chalicelib.local.backup import archive
 from chalicelib.local.backup.archive import Header
 from chalicelib.local.backup.folders import Folder
 from chalicelib.local.backup.stages import Stage
 from chalicelib.local.database import StateError
 from chalicelib.local.key_file import KeyFile
+from chalicelib.settings import keystone_v3
 
 Deployment = Folder | Stage
 
@@ -66,7 +66,7 @@ def thaw(deployment: Deployment) -> None:
 
 
 def _check_destination(destination: Deployment, keystone: str) -> None:
-    if (own := destination.keystone()) and not folder.same_cloud(own, keystone):
+    if (own := destination.keystone()) and keystone_v3(own) != keystone_v3(keystone):
         raise StateError(f"These stacks are in the cloud at {keystone}, and {destination.name} serves {own}.")
     if destination.has_stacks() and not destination.frozen():
         raise StateError(
