@@ -83,8 +83,8 @@ def carry_on(
     stack, manner = connect(url, os_cloud).get(name), executing.Manner(yes, as_json)
     chosen = [stack.resource(each) for each in dict.fromkeys(paths)] or stack.resources()
     waiting = [(each, hook) for each in chosen for hook in each.get("hooks", ())]
-    if idle := [path for path, each in zip(paths, chosen, strict=False) if not each.get("hooks")]:
-        raise ApiError(f"{idle[0]} waits at no hook.", kind="InvalidBreakPointHook")
+    if paths and (idle := [each for each in chosen if not each.get("hooks")]):
+        raise ApiError(f"{'/'.join(idle[0]['path'])} waits at no hook.", kind="InvalidBreakPointHook")
     if not waiting:
         raise ApiError(f"Nothing in {stack.name} waits at a hook.", kind="InvalidBreakPointHook")
     manner.ask(listing("Clear hooks in", stack, waiting), "Go on?")
@@ -103,7 +103,7 @@ def taint(
     name: str, paths: tuple[str, ...], undo: bool, yes: bool, as_json: bool, url: str | None, os_cloud: str | None
 ) -> None:
     """Mark resources, so that the next update replaces them."""
-    from chalicelib.cli import executing, plan_view, plans
+    from chalicelib.cli import executing, outcome, plan_view, plans
 
     stack, manner = connect(url, os_cloud).get(name), executing.Manner(yes, as_json)
     chosen = [stack.resource(each) for each in dict.fromkeys(paths)]
@@ -121,7 +121,8 @@ def taint(
     for each in chosen:
         body = {"mark_unhealthy": not undo, "resource_status_reason": f"latent taint{' --undo' * undo}"}
         stack.api.call("PATCH", resource_path(each), body)
-    done = "The mark is off." if undo else f"Tainted. To replace now: latent apply {stack.name} --existing"
+    replacing = outcome.command_line("apply", stack.name, "--existing")
+    done = "The mark is off." if undo else f"Tainted. To replace now: {replacing}"
     manner.report(done, stack, paths=[each["path"] for each in chosen])
 
 
@@ -196,4 +197,5 @@ def _unprotect_unplanned(stack: Stack, manner: Manner, tags: list[str], etag: st
     if PROTECTED in (shown["tags"] or ()):
         raise ApiError(f"The stack {stack.name} is {shown['stack_status']}, and is still protected.")
     finish = outcome.command_line("apply", stack.name, "--existing")
-    manner.report(f"The protection is off, and {stack.name} is {shown['stack_status']}. To finish: {finish}", stack)
+    done = f"The protection is off, and {stack.name} is {shown['stack_status']}. To finish: {finish}"
+    manner.report(done, stack, plan=None)

@@ -83,7 +83,7 @@ def _failures(stack: Stack, resources: list[Json]) -> list[Json]:
 
 
 def _stack_lines(shown: Json) -> Iterator[Text]:
-    from chalicelib.cli.outcome import failure_lines, output_lines, remark, result
+    from chalicelib.cli.outcome import command_line, failure_lines, output_lines, remark, result
 
     status = shown["stack_status"]
     yield line((shown["stack_name"], "bold cyan"), "  ", (status, f"bold {status_style(status)}"))
@@ -114,7 +114,7 @@ def _stack_lines(shown: Json) -> Iterator[Text]:
         "Waiting": [
             line(
                 (f"  {'/'.join(each['path'])} waits at its hook {hook}. ", "bold yellow"),
-                f"To go on: latent continue {shown['stack_name']}",
+                f"To go on: {command_line('continue', shown['stack_name'])}",
             )
             for each in shown["resources"]
             for hook in each.get("hooks", ())

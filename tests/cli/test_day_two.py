@@ -132,7 +132,7 @@ def test_of_a_script_with_a_hidden_value_only_that_line_is_shown():
 
 
 def test_a_days_work(cli, heat, write, name):
-    write("t.yaml", {"resources": {"a": trial(value="1")}})
+    write("t.yaml", {"resources": {"a": trial(value="1"), "b": trial()}})
     for hook in ("pre-create", "pre-update"):
         write(hook, {"resource_registry": {"resources": {"a": {"hooks": hook}}}})
     cli(f"apply {name} -t t.yaml -e pre-create --yes --no-wait")
@@ -142,7 +142,9 @@ def test_a_days_work(cli, heat, write, name):
         until(lambda: heat.resources(stack)["a"].get("hooks"))
 
     at_its_hook()
+    assert "b waits at no hook" in cli(f"continue {name} a a b --yes", 1).stderr
     assert f"a waits at its hook pre-create. To go on: latent continue {name}" in cli(f"show {name}").stdout
+    assert f"latent continue {name} --url {heat.server.url}" in cli(f"show {name} --url {heat.server.url}").stdout
     assert cli(f"continue {name} --yes --json").json["cleared"] == [{"path": ["a"], "hook": "pre-create"}]
     heat.wait(stack, "CREATE_COMPLETE")
     write("t.yaml", {"resources": {"a": trial(value="2")}})
