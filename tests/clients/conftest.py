@@ -1,10 +1,12 @@
 import os
+import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.support.server import without_login
+from tests.support.server import ROOT, without_login
 
 
 @pytest.fixture
@@ -26,3 +28,15 @@ def run(heat, tmp_path):
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def example(heat, tmp_path):
+    """Saves the manual's one example in a language, aimed at this service, beside the templates that it names."""
+
+    def save(language, name):
+        [text] = re.findall(f"```{language}\n(.*?)```", (ROOT / "docs/clients.md").read_text(), re.DOTALL)
+        (tmp_path / name).write_text(text.replace("https://latent.example.com", heat.server.url))
+        shutil.copytree(ROOT / "examples", tmp_path / "examples")
+
+    return save

@@ -47,3 +47,12 @@ def test_it_creates_updates_and_deletes_a_stack_that_latent_plan_agrees_with(ins
 
     play({"state": "absent"})
     assert heat.get("/stacks", name=name)["stacks"] == []
+
+
+def test_the_manuals_example_is_built(installed, run, example, heat):
+    example("yaml", "play.yaml")
+    run(installed / "ansible/bin/ansible-playbook", "play.yaml", LC_ALL="C.UTF-8")
+    [listed] = heat.get("/stacks", name="web")["stacks"]
+    shown = heat.show(stack := Stack("web", listed["id"]))
+    assert (shown["stack_status"], shown["parameters"]["port"]) == ("CREATE_COMPLETE", "8080")
+    heat.delete(stack)
