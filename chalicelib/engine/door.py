@@ -125,6 +125,13 @@ def ask(entrant: Entrant, root: Stack, desired: DesiredState) -> Verdict:
     return Verdict(answer, situation, "" if answer is GO else f"the stack is {situation.value}")
 
 
+def ask_for_rest(root: Stack) -> Verdict:
+    """A move between roots and a user's repair take the template as built, so neither may follow a failed update."""
+    if (situation := situation_of(root)) is Situation.SETTLED:
+        return Verdict(GO, situation)
+    return Verdict(WAIT if root.busy else NO, situation, f"the stack is {situation.value}")
+
+
 def ask_to_scale(tree: Tree, group: Version) -> Verdict:
     """A group scales by itself, so its own state matters as well as the root's."""
     verdict, members = ask(Entrant.SCALE, tree.root, tree.desired), tree.child(group)

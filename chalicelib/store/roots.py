@@ -143,6 +143,7 @@ def summaries(roots: Sequence[str]) -> list[tuple[DesiredState, Stack | None]]:
     """Each root's desired state, and its stack once the driver has made one, in the order given."""
     keys = [key for root in roots for key in ((f"control#{root}", "wanted"), (f"tree#{root}", f"Stack#{root}"))]
     found = {each.pk: items.checked(each) for each in Item.batch_get(keys, consistent_read=True)}
+    sealing.fetch_bodies(found.values())
     return [
         (
             sealing.unseal(state, DesiredState),

@@ -234,7 +234,7 @@ def a_type_can_go_round_the_gate(patch):
     patch.setattr(client, "destruction", lambda *call: None)
 
 
-@removed("NoSurpriseLoss: .* let go", "adopt", "top", "lie")
+@removed("NoSurpriseLoss", "adopt", "top", "lie")
 def a_failed_adoption_deletes_what_it_took(patch):
     patch.setattr(operations, "Removal", type("Removal", (), {"__new__": lambda cls, abandon: None}))
 

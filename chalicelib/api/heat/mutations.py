@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from chalicelib import stored
 from chalicelib.api.admission import availability, parse, vet
 from chalicelib.api.admission.parse import Submission
 from chalicelib.api.auth import delegation
@@ -167,7 +168,10 @@ def revise(request: Request, found: Found, body: dict[str, Any], *, patch: bool)
 def _only_unprotects(before: DesiredState, proposal: Proposal) -> bool:
     """A failed update may have left a deletion that protection forbids. Refusing this too would leave no way out."""
     lifts = PROTECTED in before.tags and PROTECTED not in proposal.desired.tags
-    return lifts and roots.source_id(before.root, proposal.given.source) == before.revision.source
+    # Not by their ids, which differ once the key has been rotated.
+    return lifts and stored.encode(proposal.given.source) == stored.encode(
+        roots.source(before.root, before.revision.source)
+    )
 
 
 def present_source(found: Found) -> Source:

@@ -38,11 +38,10 @@ def _rollback(request: Request) -> tuple[Found, Proposal]:
 
 def _repair(request: Request) -> tuple[Found, Proposal]:
     found, body = _updatable(request, "remove_added")
-    # It would carry on an update that has failed, or take over from one that is running.
-    if (situation := door.situation_of(found.stack)) is not door.Situation.SETTLED or not found.held.source:
-        if found.stack.busy:
-            raise refusals.in_progress(found.stack)
-        why = situation.value if found.held.source else "without a template"
+    if (verdict := door.ask_for_rest(found.stack)).answer is door.WAIT:
+        raise refusals.in_progress(found.stack)
+    if not (verdict.starts and found.held.source):
+        why = verdict.situation.value if found.held.source else "without a template"
         raise refusals.unsupported(f"Repairing a stack that is {why}", "Apply a template with converge instead.")
     asked = Update(converge=True, repair=True, remove_added=boolean("remove_added", body.get("remove_added") or False))
     return found, mutations.propose(request, found, parse.again(found.tree.sources[found.held.source]), asked)

@@ -181,8 +181,8 @@ def _require_ready(giver: Found, taker: Found | None, found: list[_Move]) -> Non
             raise ApiError(409, message, "ResourceActionRestricted")
         refusals.require(entrant, each)
         refusals.require_still(each)
-        if (situation := door.situation_of(each.stack)) is not door.Situation.SETTLED:
-            raise refusals.unsupported(f"A move, while the stack {each.desired.name} is {situation.value},")
+        if not (verdict := door.ask_for_rest(each.stack)).starts:
+            raise refusals.unsupported(f"A move, while the stack {each.desired.name} is {verdict.situation.value},")
 
 
 def _as_given(tree: Tree, move: _Move, taker: Found) -> Version:
