@@ -168,6 +168,9 @@ class Holder(Protocol):
 
     def built_on(self) -> list[Holder]: ...
 
+    def reachable(self) -> list[Holder]:
+        """What it may be built on through nested stacks' outputs and parameters."""
+
     def holders(self, claims: Iterable[Claim]) -> list[tuple[Holder, Claim]]:
         """Who has any of these. Only `relies_on` may ask."""
 

@@ -173,6 +173,13 @@ class _Holder:
     def built_on(self) -> list[Holder]:
         return [self.holdings.holder(each) for each in filter(None, map(self.tree.versions.get, self.requires))]
 
+    def reachable(self) -> list[Holder]:
+        tree = self.tree
+        owners = filter(None, map(tree.owner, tree.lineage(tree.stacks[self.version.stack])))
+        ids = (*self.requires, *(each for owner in owners for each in owner.requires))
+        needed = filter(None, map(tree.versions.get, ids))
+        return [self.holdings.holder(inner) for each in needed for inner in tree.within(each) if inner.current]
+
     def holders(self, claims: Iterable[Claim]) -> list[tuple[Holder, Claim]]:
         found = self.holdings.holders(self.tree.stacks[self.version.stack].region, claims)
         return [(self.holdings.holder(version), each) for version, each in found]

@@ -107,10 +107,14 @@ def _own_ports(ctx: Context, router: str) -> list[Body]:
 
 
 def _subnet(own: Holder, subnet: Any) -> Holder | None:
-    """In a preview, a subnet that is yet to be made has no id, and is known by the interface's being built on it."""
-    if subnet is not UNKNOWN:
-        return own.other(subnet)
-    found = [each for each in own.built_on() if each.type == Subnet.name]
+    return _unmade(own, Subnet.name) if subnet is UNKNOWN else own.other(subnet)
+
+
+def _unmade(own: Holder, builtin: str) -> Holder | None:
+    """In a preview, an object that is yet to be made has no id. It is known only if nothing else could be meant."""
+    found = [each for each in own.built_on() if each.type == builtin] or [
+        each for each in own.reachable() if each.type == builtin and not each.attributes
+    ]
     return found[0] if len(found) == 1 else None
 
 
@@ -120,10 +124,8 @@ def _reach(router: Any, subnet: Holder, part: str) -> list[Claim]:
 
 def _subnets_of_unmade_port(own: Holder) -> list[Holder]:
     """In a preview, for an interface whose port is yet to be made, and so has no addresses to read."""
-    ports = [each for each in own.built_on() if each.type == Port.name] if own.props["port"] is UNKNOWN else []
-    if len(ports) != 1:
+    if (port := _unmade(own, Port.name) if own.props["port"] is UNKNOWN else None) is None:
         return []
-    [port] = ports
     asked = port.props["fixed_ips"] if isinstance(port.props["fixed_ips"], list) else []
     subnets = [each.get("subnet") or UNKNOWN for each in asked if isinstance(each, dict)] or [UNKNOWN]
     return [found for each in subnets if (found := _subnet(port, each))]
