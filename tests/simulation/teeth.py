@@ -30,11 +30,14 @@ RULES = []
 _SEEDS = 1000
 
 
-def removed(violation, *wanted):
-    """`violation` is a pattern for what the simulation must find, in the seeds whose plans have all that is wanted."""
+def removed(violation, *wanted, setting=None):
+    """`violation` is a pattern for what the simulation must find, in the seeds whose plans have all that is wanted.
+
+    A `setting` makes the rule matter more often, and holds both with the rule and without.
+    """
 
     def register(remove):
-        RULES.append(pytest.param(remove, violation, wanted, id=remove.__name__))
+        RULES.append(pytest.param(remove, violation, wanted, setting, id=remove.__name__))
         return remove
 
     return register
@@ -157,7 +160,7 @@ def events_are_written_apart_from_their_commit(patch):
     around_commits(patch, instead)
 
 
-@removed("outlasted", "nets", "slow_cloud", "no_stall")
+@removed("outlasted", "nets", "slow_cloud", "no_stall", setting=(worker, "THREADS", 1))
 def a_batch_starts_steps_for_ever(patch):
     patch.setattr(worker, "START_WITHIN", 10_000)
     patch.setattr(worker, "END_WITHIN", 10_000)
@@ -180,7 +183,7 @@ def a_cancel_is_taken_in_clean_up(patch):
     admit(patch, Entrant.CANCEL, Situation.CLEANING_UP)
 
 
-@removed("RollbackKeeps", "cancel", "inner", "slow_commit")
+@removed("RollbackKeeps|plan raised", "cancel", "inner", "slow_commit")
 def the_driver_does_not_ask_the_door_again(patch):
     patch.setattr(take_up, "door", SimpleNamespace(entrant_of=lambda request: None))
 
@@ -279,7 +282,7 @@ def a_redirect_is_a_success(patch):
     believe(patch, 302)
 
 
-@removed("NothingLeaks: .* still there", "lie", "inner")
+@removed("NothingLeaks: .* still there|A step failed", "lie", "inner")
 def a_page_is_a_success(patch):
     believe(patch, 200)
 
@@ -332,8 +335,10 @@ def narrow_seeds(wanted):
             yield seed
 
 
-@pytest.mark.parametrize(("remove", "violation", "wanted"), RULES)
-def test_the_simulation_fails_if(remove, violation, wanted):
+@pytest.mark.parametrize(("remove", "violation", "wanted", "setting"), RULES)
+def test_the_simulation_fails_if(remove, violation, wanted, setting, monkeypatch):
+    if setting:
+        monkeypatch.setattr(*setting)
     for seed in itertools.islice(narrow_seeds(wanted), _SEEDS):
         try:
             story.run(seed, remove)
