@@ -58,6 +58,15 @@ def test_whatever_undoes_an_import_lets_the_object_go(world, place, ending):
     assert list(world.cloud.objects) == [data] and not world.records
 
 
+def test_a_plan_made_during_an_import_names_the_loss_that_would_follow_its_completion(world, place):
+    world.do("CREATE", *(old := place({})))
+    importing = {"data": controlled(disk(), import_id=world.cloud.by_hand()), "last": thing(["data"], polls=30)}
+    world.request("UPDATE", *place(importing))
+    world.run(seconds=5)
+    assert [each.path[-1] for each in world.preview(*old).entries if each.loses_data] == ["data"]
+    assert not any(each.loses_data for each in world.preview(*old, returns_to=1).entries)
+
+
 def test_imports_survive_kills_and_lost_outcomes():
     for seed in range(8):
         world, rng = World(), random.Random(seed)

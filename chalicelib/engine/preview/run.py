@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from chalicelib.engine import gate
 from chalicelib.engine.evaluate import sizes
 from chalicelib.engine.preview import itinerary
 from chalicelib.engine.preview.itinerary import Itinerary
@@ -27,7 +28,7 @@ from chalicelib.engine.state.versions import Taint
 from chalicelib.limits import Limits
 from chalicelib.resources.context import Mode
 from chalicelib.resources.steps import Outcome
-from chalicelib.resources.words import Verb
+from chalicelib.resources.words import Action, Verb
 from chalicelib.signing import Signer
 from chalicelib.template import allowance
 from chalicelib.template.problems import Problem
@@ -123,6 +124,8 @@ def _request(
         sources: Any = tree.sources
         tree.sources, revision = ChainMap({_PROPOSED: source}, sources), replace(revision, source=_PROPOSED)
     tree.desired = replace(tree.desired, revision=revision)
+    if not (isinstance(revision.request, requests.Update) and revision.request.returns_to is not None):
+        _end_trials(tree)
     _forget_work(tree, keep_root=False)
     rnd = _round(tree, revision.at, chance, mode, surveys=surveys)
     take_up(rnd, [revision])
@@ -169,6 +172,14 @@ def _run(rnd: Round, contested: frozenset[str] = frozenset()) -> Report:
         report.problems.append(Problem(message, kind="RequestLimitExceeded"))
     report.problems, report.warnings = list(dict.fromkeys(report.problems)), list(dict.fromkeys(report.warnings))
     return report
+
+
+def _end_trials(tree: Tree) -> None:
+    """The operation under way may complete before this request comes, and what it has imported is then the stack's."""
+    if tree.stacks and tree.running and tree.running.action in (Action.CREATE, Action.UPDATE):
+        for version in tree.versions.values():
+            if version.physical.exists and gate.is_on_trial(tree, version) and not gate.is_garbage(tree, version):
+                version.physical.imported = tree.baseline.built.revision if tree.baseline.built else 0
 
 
 def _forget_work(tree: Tree, *, keep_root: bool) -> None:
