@@ -24,6 +24,9 @@ def restored(recorded, folder):
     server = Server(folder, env={"LATENT_STACK_TIMEOUT": str(100 * 365 * 86_400)})
     server.state.mkdir()
     shutil.copy(recorded / "keystone", server.state)
+    if (recorded / "key").exists():  # Format 1 keeps it in the database.
+        server.key.touch(0o600)
+        server.key.write_text((recorded / "key").read_text())
     for name in ("aws", "cloud"):
         with database(server.state / f"{name}.sqlite") as sql:
             sql.executescript((recorded / f"{name}.sql").read_text())

@@ -3,7 +3,7 @@
     PYTHONPATH=RELEASE RELEASE/.venv/bin/python tests/formats/record.py
 
 RELEASE is a checkout of the release. All of `chalicelib` and `tests.support` comes from there, and only this script,
-`recording` and `views` from here, so it works however the present code has changed. It records the folders that the
+`recording` and `views` from here, where they are kept in step with the newest format. It records the folders that the
 format lacks, and leaves the others alone: never record one again with code that is newer than the release.
 """
 
@@ -36,12 +36,16 @@ def dump(source):
 
 
 def record(play, target):
-    with tempfile.TemporaryDirectory() as folder, running(state := Path(folder)) as rig:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(state := Path(folder, "state"), key := Path(folder, "key")) as rig,
+    ):
         expected = play(rig)
         target.mkdir(parents=True, exist_ok=True)
         for name in ("aws", "cloud"):
             (target / f"{name}.sql").write_text(dump(state / f"{name}.sqlite"))
         (target / "keystone").write_text((state / "keystone").read_text())
+        (target / "key").write_text(key.read_text())  # Made for this recording, and of no other use.
         (target / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 

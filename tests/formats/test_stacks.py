@@ -1,6 +1,7 @@
 """Every stack in the folders below a format's own opens, finishes, needs no change from its template, and deletes."""
 
 import contextlib
+import functools
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
@@ -29,32 +30,38 @@ def follow(stack):
 
 
 @pytest.fixture(scope="module")
-def servers(tmp_path_factory):
-    made = {name: restored(HERE / name, tmp_path_factory.mktemp(name.replace("/", "-"))) for name in FOLDERS}
-    with contextlib.ExitStack() as running:
-        with ThreadPoolExecutor(len(made)) as pool:
-            list(pool.map(running.enter_context, made.values()))
-        yield made
+def opened(tmp_path_factory):
+    """Gives a folder's server, and each of its stacks' futures.
 
+    Stacks spend most of their time waiting, so all of one format go side by side, whichever tests run.
+    """
 
-@pytest.fixture(scope="module")
-def followed(servers):
-    """Each stack's future. They spend most of their time waiting, so all go side by side, whichever tests run."""
-    stacks = {(folder, name): Stored(servers[folder], name, FOLDERS[folder]) for folder, name in STACKS}
-    with ThreadPoolExecutor(len(stacks)) as pool:
-        yield {key: pool.submit(follow, stack) for key, stack in stacks.items()}
+    @functools.cache
+    def begin(number):
+        folders = [each for each in FOLDERS if Path(each).parent.name == number]
+        servers = {each: restored(HERE / each, tmp_path_factory.mktemp(each.replace("/", "-"))) for each in folders}
+        list(pool.map(running.enter_context, servers.values()))
+        return {each: (server, follow_all(server, FOLDERS[each])) for each, server in servers.items()}
+
+    def follow_all(server, expected):
+        return {name: pool.submit(follow, Stored(server, name, expected)) for name in expected["stacks"]}
+
+    with contextlib.ExitStack() as running, ThreadPoolExecutor(len(STACKS)) as pool:
+        yield lambda folder: begin(Path(folder).parent.name)[folder]
 
 
 @pytest.mark.parametrize(("folder", "name"), STACKS)
-def test_a_stack_goes_on_as_it_should(followed, folder, name):
-    followed[folder, name].result()
+def test_a_stack_goes_on_as_it_should(opened, folder, name):
+    _, followed = opened(folder)
+    followed[name].result()
 
 
 @pytest.mark.parametrize("folder", FOLDERS)
-def test_nothing_is_left_in_the_cloud(servers, followed, folder):
+def test_nothing_is_left_in_the_cloud(opened, folder):
     """This also sees credentials, and objects that have no name to tell their stack by."""
+    server, followed = opened(folder)
     wait(followed.values())
-    expected, held = FOLDERS[folder], views.everything(servers[folder].control("GET", "objects/demo"))
+    expected, held = FOLDERS[folder], views.everything(server.control("GET", "objects/demo"))
     meant = {*expected["seeded"], *(each for stack in expected["stacks"].values() for each in stack.get("left", ()))}
     assert {key: what for key, what in held.items() if key not in meant} == {}
     assert held.keys() == meant

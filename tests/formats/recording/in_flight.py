@@ -69,7 +69,7 @@ def failing(scene):
 
 def rolling_back(scene):
     scene.create(on_a_port("one"))
-    with scene.held(Point.UNCLAIMED, lambda: scene.has_event("Taking back")):
+    with scene.held(Point.UNCLAIMED, lambda: scene.has_event("in use again")):
         scene.update(on_a_port("two", bad=after("server", trial(fail=True))), wait=False, disable_rollback=False)
     scene.own = scene.facts["before"]["own"] | {"disable_rollback": False}
 
@@ -151,7 +151,11 @@ def overdue(scene):
 
 
 def deploying(scene):
-    with scene.held(Point.PARKED, lambda: scene.has_event("deployment CREATE_IN_PROGRESS")):
+    def is_offered():
+        begun = scene.has_event("deployment CREATE_IN_PROGRESS")
+        return begun and scene.send("GET", "/resources/server/metadata").json()["metadata"]["deployments"]
+
+    with scene.held(Point.PARKED, is_offered):
         scene.create(deployed(server=("DeployedServer", {})), wait=False)
     scene.facts["agent"] = attributes(scene.heat, scene.stack, "server")["os_collect_config"]
     scene.facts["config"] = Agent(scene.facts["agent"]).take()

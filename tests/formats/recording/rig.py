@@ -14,6 +14,7 @@ from unittest.mock import patch
 
 from chalicelib.local import aws, runtime
 from chalicelib.local.intercept import AwsError
+from chalicelib.local.key_file import KeyFile
 from chalicelib.local.shipped import chalice_module
 from chalicelib.store import keyring, sealing
 from tests.support.heat import Heat
@@ -29,7 +30,7 @@ class Point(enum.Enum):
     UNCLAIMED = "A batch is out, and no worker has claimed it"
     UNREPORTED = "A worker has made a batch's calls, and has not reported them"
     UNREAD = "A batch's outcomes are in the inbox"
-    PARKED = "No batch is out, and the driver waits for a timer or a message"
+    PARKED = "The driver waits for a timer, a message or a worker"
 
 
 class Clock:
@@ -53,7 +54,7 @@ class Rig:
         self.url, self.cloud, self.heat, self.clock = served.url, served.cloud, heat, clock
         self._aws, self._app = served.aws, chalice_module()
         self._held, self._over = set(), threading.Event()
-        self._awaited = self._batch = None
+        self._awaited = None
         self._worker = threading.local()
         # The sweep would rescue what is held, and health checks come only when a scene asks.
         idle = dict.fromkeys(("sweep", "health"), lambda event: None)
@@ -71,10 +72,6 @@ class Rig:
         self._awaited = point, when, reached
         yield
         reached.result(60)
-
-    def offer_again(self):
-        """Starts a second worker on the batch whose first is held, as a retry by Step Functions would."""
-        self._app.act(self._batch, None)
 
     def run_health_schedule(self):
         self._app.health(runtime.SCHEDULED_EVENT, None)
@@ -127,7 +124,7 @@ class Rig:
     def _act(self, event):
         if self._is_held(Point.UNCLAIMED, event["root"]):
             self._hang()
-        self._worker.root, self._batch = event["root"], event
+        self._worker.root = event["root"]
         try:
             self._app.act(event, None)
         finally:
@@ -146,9 +143,10 @@ class Rig:
 
 
 @contextlib.contextmanager
-def running(state):
+def running(state, key):
     settings = {"LATENT_STACK_TIMEOUT": str(CENTURY), "POWERTOOLS_LOG_LEVEL": "CRITICAL"}
-    with patch("time.time", clock := Clock()), aws.environment(settings), runtime.start(state, 0) as served:
+    started = runtime.start(state, 0, key_file=KeyFile(key))
+    with patch("time.time", clock := Clock()), aws.environment(settings), started as served:
         served.cloud.token_life = 2 * CENTURY  # Clients go by the real date, and would log in for every call.
         login = dict(shlex.split(line)[1].split("=", 1) for line in (state / "openrc").read_text().splitlines())
         heat = Heat(SimpleNamespace(url=served.url, simulated=True), login)

@@ -140,20 +140,9 @@ def outcomes_message(scene):
     _create_until(scene, Point.UNREAD)
 
 
-def claimed_message(scene):
-    _create_until(scene, Point.UNREPORTED)
-    scene.rig.offer_again()
-
-
-def lost_message(scene):
-    _create_until(scene, Point.UNREPORTED)
-    scene.rig.clock.shift += 600  # Longer than any worker lives.
-    scene.rig.offer_again()
-
-
 def play(rig):
     requests = [create_request, update_request, cancel_request, rollback_request, abandon_request]
     messages = [scheduled_check_message, check_message, signal_message, alarm_message, note_message, hook_message]
     messages += [mark_message, delete_snapshot_message, delete_nested_message]
-    batches = [unclaimed_batch, unreported_batch, outcomes_message, claimed_message, lost_message]
+    batches = [unclaimed_batch, unreported_batch, outcomes_message]
     return play_all(rig, [*messages, *requests, *batches])
