@@ -31,6 +31,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "simulated: needs the simulated cloud's controls; skipped with --cloud")
     config.addinivalue_line("markers", "real: needs a real cloud; runs only with --cloud")
+    config.addinivalue_line("markers", "types(*names): skipped if the cloud lacks the service of one of these types")
     if config.getoption("--cloud") and "OS_AUTH_URL" not in os.environ:
         raise pytest.UsageError("--cloud needs OS_AUTH_URL and the other OS_* variables of a login")
 
@@ -65,9 +66,12 @@ def latent(tmp_path_factory, auth_url):
 
 
 @pytest.fixture
-def heat(latent):
+def heat(request, latent):
     """Tests share the cloud, so each must leave it as it was."""
     client = Heat(latent)
+    for marker in request.node.iter_markers("types"):
+        if missing := {*marker.args} - {*client.get("/resource_types")["resource_types"]}:
+            pytest.skip(f"The cloud has no service for {min(missing)}")
     before = latent.holdings()
     yield client
     client.clean_up()

@@ -56,6 +56,7 @@ def test_the_web_tier_scales_out_and_in(heat, balanced):
 
 
 @pytest.mark.real
+@pytest.mark.types("OS::Designate::Zone", "OS::Manila::Share", "OS::Trove::Instance")
 def test_the_wiki_keeps_its_name_and_data_when_its_server_is_replaced(heat):
     zone = {"name": f"wiki-{uuid.uuid4().hex[:8]}.example.", "email": "a@example.org"}
     resources = {"zone": {"type": "OS::Designate::Zone", "properties": zone}}

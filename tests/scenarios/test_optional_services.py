@@ -28,6 +28,7 @@ def plan(heat, stack, template, **body):
     return reply.json()
 
 
+@pytest.mark.types("OS::Designate::Zone")
 def test_a_record_that_is_renamed_or_moved_never_stops_resolving(heat):
     domain = f"moved-{uuid.uuid4().hex[:8]}.example."
     zone = resource("Designate::Zone", name=domain, email="a@example.org")
@@ -47,6 +48,7 @@ def test_a_record_that_is_renamed_or_moved_never_stops_resolving(heat):
     assert heat.cloud.dns.get_recordset(first["www"], first["zone"]).records == ["192.0.2.2"]
 
 
+@pytest.mark.types("OS::Mistral::Workflow")
 def test_a_signal_runs_a_workflow_once(heat):
     task = {"name": "say", "action": "std.echo output=<% $.word %>"}
     stack = heat.create(hot(flow=resource("Mistral::Workflow", type="direct", input={"word": "hi"}, tasks=[task])))
@@ -63,6 +65,7 @@ def test_a_signal_runs_a_workflow_once(heat):
     assert heat.show(stack)["stack_status"] == "CREATE_COMPLETE"
 
 
+@pytest.mark.types("OS::Trove::Instance")
 def test_only_a_planned_update_drops_a_database(heat):
     def site(*names, **more):
         given = {"flavor": "m1.small", "size": 1, "datastore_type": "mysql", "networks": [{"network": "private"}]}
@@ -85,6 +88,7 @@ def test_only_a_planned_update_drops_a_database(heat):
     assert held() == ["shop", "stock"]
 
 
+@pytest.mark.types("OS::Neutron::Firewall", "OS::Neutron::VPNService")
 def test_a_v1_firewall_and_a_vpn_wait_for_their_router(heat):
     tunnel = {"vpnservice_id": ref("vpn"), "ikepolicy_id": ref("ike"), "ipsecpolicy_id": ref("ipsec"), "psk": "sesame"}
     tunnel |= {"peer_address": "127.0.0.1", "peer_id": "127.0.0.1", "peer_cidrs": ["10.200.0.0/24"]}
@@ -111,6 +115,7 @@ def test_a_v1_firewall_and_a_vpn_wait_for_their_router(heat):
     heat.action(stack, "check")
 
 
+@pytest.mark.types("OS::Mistral::Workflow", "OS::Zaqar::Queue")
 def test_what_needs_a_trust_is_made_on_the_senders_own_login(heat):
     stack = heat.create(
         hot(
@@ -124,6 +129,7 @@ def test_what_needs_a_trust_is_made_on_the_senders_own_login(heat):
     heat.action(stack, "check")
 
 
+@pytest.mark.types("OS::Designate::Zone", "OS::Manila::Share", "OS::Mistral::Workflow", "OS::Magnum::ClusterTemplate")
 def test_what_no_stack_owns_is_discovered_and_imported_unchanged(heat):
     name = f"found-{uuid.uuid4().hex[:8]}"
     rules = [{"access_type": "ip", "access_to": "10.0.0.1"}]

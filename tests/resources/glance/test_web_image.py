@@ -1,5 +1,6 @@
 """On a real Glance with nothing to download from: the test uploads the bytes, and the import goes on from there."""
 
+import contextlib
 import dataclasses
 
 import pytest
@@ -26,7 +27,7 @@ def uploads(monkeypatch):
 
 def test_the_contract(bench, uploads):
     case = next(each for each in storage.CASES if each.type == WebImage.name)
-    contract.test_contract(dataclasses.replace(case, props=case.props | IMAGE), bench)
+    contract.test_contract(dataclasses.replace(case, props=case.props | IMAGE), lambda: contextlib.nullcontext(bench))
 
 
 def test_a_protected_image_stays_until_the_template_lets_it_go(bench, uploads):
