@@ -34,4 +34,7 @@ class FailuresHaveCauses(Invariant):
                 each.status == "FAILED" and "superseded" not in each.reason for each in stack.operations[:-1]
             )
             troubled |= stack.requests[0].action == "ADOPT" or any(each.action == "RESTORE" for each in stack.requests)
+            # The request before it never got as far as the move that it names.
+            overtook = any(each.status != "COMPLETE" for each in stack.operations[-2:-1])
+            troubled |= overtook and "moved_from: The stack has no resource" in operation.reason
             require(troubled or re.search(_ASKED_FOR, operation.reason), f"It failed for nothing: {operation.reason}")
