@@ -119,7 +119,7 @@ HOSTILE = {
     "aliases": ({"template": ALIASES}, "limit of 16000000"),
     "aliases in an environment": ({"template": hot(), "environment": ALIASES}, "limit of 16000000"),
     "aliases in an adopt": ({"adopt_stack_data": ALIASES}, "limit of 16000000"),
-    "deep YAML": ({"template": HEAD + "description: " + "[" * 100_000}, "limit of 100 levels"),
+    "deep YAML": ({"template": HEAD + "description: " + "[" * 100_000}, "limit of 100 levels|nesting depth"),
     "deep JSON": ({"template": '{"a":' * 80_000}, "limit of 100 levels"),
     "a long template": ({"template": HEAD + "#" * 600_000}, "524288 bytes"),
     "a long request": ({"template": hot(), "files": {"f": "x" * 5_500_000}}, "5242880 bytes"),
@@ -148,9 +148,11 @@ HOSTILE = {
     "a long resource name": ({"template": hot(**{"n" * 100_000: NONE})}, "255"),
     "a long type name": ({"template": hot(r={"type": "T" * 400_000})}, "at most 4096"),
     "a long tag": ({"template": hot(), "tags": "t" * 100_000}, "up to 80"),
-    "not JSON": (b"\xff{" * 100_000, "not valid JSON"),
+    "not UTF-8": (b"\xff{" * 100_000, "not valid UTF-8"),
+    "not JSON": (b"x{" * 100_000, "not valid JSON"),
     "a deep body": (b"[" * 2_000_000, "120 levels"),
-    "a list for a body": (b"[" + b"{}," * 1_500_000 + b"{}]", "must be a JSON object"),
+    "a list for a body": (b"[" + b"{}," * 100_000 + b"{}]", "must be a JSON object"),
+    "a body of many objects": (b"[" + b"{}," * 1_500_000 + b"{}]", "limit of 16000000 bytes"),
     "wrong types": ({"template": 1, "files": []}, "template must be"),
 }
 
