@@ -22,6 +22,7 @@ COPIES = {"snapshot_image_id": "images", "backup_id": "backups"}
 class Stored:
     def __init__(self, server, name, expected):
         self.heat, self.recorded, self._old_url = Heat(server), expected["stacks"][name], expected["url"]
+        self.heat.timeout = 240  # Sixty stacks share the processor.
         self.stack = Stack(name, self.recorded["id"])
 
     def get(self, path):

@@ -122,6 +122,9 @@ class Rig:
         return self._app.plan(event, None)
 
     def _act(self, event):
+        if "batch" not in event:  # A scheduled check, which needs no driver until it has left its message.
+            self._app.act(event, None)
+            return
         if self._is_held(Point.UNCLAIMED, event["root"]):
             self._hang()
         self._worker.root = event["root"]
