@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.formats import endings, views
-from tests.formats.folders import expectations, restored
+from tests.formats.folders import database, expectations, restored
 from tests.formats.stored import Stored
 
 HERE = Path(__file__).parent
@@ -63,5 +63,10 @@ def test_nothing_is_left_in_the_cloud(opened, folder):
     wait(followed.values())
     expected, held = FOLDERS[folder], views.everything(server.control("GET", "objects/demo"))
     meant = {*expected["seeded"], *(each for stack in expected["stacks"].values() for each in stack.get("left", ()))}
+    # A recording has no tokens, so a delete in it cannot revoke its credential, and leaves a note for a later request.
+    with database(server.state / "aws.sqlite") as sql:
+        notes = [key for (key,) in sql.execute("SELECT sk FROM items WHERE sk LIKE '%latent-%-deleted'")]
+    noted = tuple(f"application_credentials {key[key.index('latent-') :].removesuffix('deleted')}" for key in notes)
+    held = {key: what for key, what in held.items() if not what.startswith(noted)}
     assert {key: what for key, what in held.items() if key not in meant} == {}
     assert held.keys() == meant

@@ -409,7 +409,14 @@ class Resource:
 def claims_of(kind, props, physical_id=None):
     """What a resource with these properties claims when it is alone in its stack."""
     alone = SimpleNamespace(
-        id=physical_id, type=kind.name, props=props, attributes={}, data={}, other=lambda _: None, built_on=list
+        id=physical_id,
+        type=kind.name,
+        props=props,
+        attributes={},
+        data={},
+        other=lambda _: None,
+        built_on=list,
+        reachable=list,
     )
     return list(kind.claims(alone)) if isinstance(kind, Claiming) else []
 
