@@ -125,7 +125,7 @@ def _request(
         tree.sources, revision = ChainMap({_PROPOSED: source}, sources), replace(revision, source=_PROPOSED)
     tree.desired = replace(tree.desired, revision=revision)
     if not (isinstance(revision.request, requests.Update) and revision.request.returns_to is not None):
-        _end_trials(tree)
+        _take_imports_as_kept(tree)
     _forget_work(tree, keep_root=False)
     rnd = _round(tree, revision.at, chance, mode, surveys=surveys)
     take_up(rnd, [revision])
@@ -174,7 +174,7 @@ def _run(rnd: Round, contested: frozenset[str] = frozenset()) -> Report:
     return report
 
 
-def _end_trials(tree: Tree) -> None:
+def _take_imports_as_kept(tree: Tree) -> None:
     """The operation under way may complete before this request comes, and what it has imported is then the stack's."""
     if tree.stacks and tree.running and tree.running.action in (Action.CREATE, Action.UPDATE):
         for version in tree.versions.values():

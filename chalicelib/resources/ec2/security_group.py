@@ -7,12 +7,11 @@ import ipaddress
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from chalicelib.cloud.client import segment
 from chalicelib.cloud.errors import NotFound
 from chalicelib.resources.context import Context
 from chalicelib.resources.ec2.common import NeutronObject, refused
 from chalicelib.resources.markers import Body
-from chalicelib.resources.neutron.security_rules import in_words, is_a_resource
+from chalicelib.resources.neutron.security_rules import OPEN_EGRESS, delete_rule, in_words, is_a_resource
 from chalicelib.resources.nova import ports
 from chalicelib.resources.nova.server_rules import conflict, entries
 from chalicelib.resources.protocols import Addition, Extensible
@@ -31,7 +30,6 @@ _FIELDS = (
     "remote_ip_prefix",
     "remote_group_id",
 )
-_OPEN_EGRESS: list[Body] = [{"direction": "egress", "ethertype": family} for family in ("IPv4", "IPv6")]
 _PROTOCOLS = {"-1": None, "": None, "1": "icmp", "6": "tcp", "17": "udp"}
 
 _RULE = map_of(
@@ -86,7 +84,7 @@ class SecurityGroup(NeutronObject, Extensible):
             ctx.cloud.post(self.api, "/security-group-rules", {"security_group_rules": added})
         for key in (present.keys() & ours) - wanted.keys():
             if not is_a_resource(ctx, present[key]):
-                ctx.cloud.delete(self.api, f"/security-group-rules/{segment(present[key]['id'])}")
+                delete_rule(ctx, present[key]["id"])
         del ctx.data["rules"]
 
     def actual(self, ctx: Context, found: Body) -> dict[str, Any]:
@@ -107,20 +105,20 @@ class SecurityGroup(NeutronObject, Extensible):
                     yield Addition(in_words(rule), key=rule["id"], part=name)
 
     def remove_addition(self, ctx: Context, key: str) -> bool:
-        ctx.cloud.delete(self.api, f"/security-group-rules/{segment(key)}")
+        delete_rule(ctx, key)
         return True
 
 
 def _rules(ctx: Context, name: str) -> list[Body]:
     direction = _DIRECTIONS[name]
     if direction == "egress" and not ctx.props[name]:
-        return _OPEN_EGRESS
+        return OPEN_EGRESS
     return [_rule(ctx, direction, each) for each in ctx.props[name] or ()]
 
 
 def _former(ctx: Context) -> set[tuple[Any, ...]]:
     """The rules that it was asked to have before this update."""
-    keys = set() if ctx.old["SecurityGroupEgress"] else set(map(_key, _OPEN_EGRESS))
+    keys = set() if ctx.old["SecurityGroupEgress"] else set(map(_key, OPEN_EGRESS))
     for name, direction in _DIRECTIONS.items():
         for given in ctx.old[name] or ():
             with contextlib.suppress(NotFound):  # The group at the other end is gone, and the rule with it.

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from chalicelib.cloud.client import segment
 from chalicelib.resources.claims import Claim, Claiming, Holder, Kind, claim
 from chalicelib.resources.context import Context
 from chalicelib.resources.contract import Done, Result
@@ -27,7 +26,9 @@ from chalicelib.resources.neutron.bulk import MadeInBulk
 from chalicelib.resources.neutron.security_rules import (
     ANY,
     ICMP,
+    OPEN_EGRESS,
     PROTOCOLS,
+    delete_rule,
     identity,
     in_words,
     is_a_resource,
@@ -55,7 +56,6 @@ INLINE_RULE = RULE | {
     ),
     "remote_group_id": string("The group at the other end.", lookup="neutron.security_group"),
 }
-OPEN_EGRESS = [{"direction": "egress", "ethertype": version} for version in ("IPv4", "IPv6")]
 
 
 def _request(rule: Body, group: str) -> Body:
@@ -184,7 +184,7 @@ class SecurityGroup(NeutronType, Claiming, Extensible, Lending, Listed):
                 yield Addition(in_words(rule), key=rule["id"], part="rules")
 
     def remove_addition(self, ctx: Context, key: str) -> bool:
-        self._remove_rules(ctx, [{"id": key}])
+        delete_rule(ctx, key)
         return True
 
     def as_found(self, ctx: Context, found: Body) -> Found:
@@ -210,7 +210,7 @@ class SecurityGroup(NeutronType, Claiming, Extensible, Lending, Listed):
 
     def _remove_rules(self, ctx: Context, rules: list[Body]) -> None:
         for rule in rules:
-            ctx.cloud.delete(self.api, f"/security-group-rules/{segment(rule['id'])}")
+            delete_rule(ctx, rule["id"])
 
 
 class SameRule(ByKey):

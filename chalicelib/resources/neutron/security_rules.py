@@ -1,10 +1,11 @@
-"""Security group rules as Neutron has them: when two are the same, whose one is, and how to say it."""
+"""Security group rules as Neutron has them: when two are the same, whose one is, and how to say or delete it."""
 
 from __future__ import annotations
 
 import contextlib
 import ipaddress
 
+from chalicelib.cloud.client import segment
 from chalicelib.resources.context import Context
 from chalicelib.resources.markers import Body
 from chalicelib.resources.owners import is_owned
@@ -16,6 +17,7 @@ PROTOCOLS = {
 }  # fmt: skip
 ANY = "any"
 ICMP = ("1", "58")  # For these the port range holds a type and a code.
+OPEN_EGRESS: list[Body] = [{"direction": "egress", "ethertype": version} for version in ("IPv4", "IPv6")]
 
 
 def protocol_number(rule: Body) -> str:
@@ -42,6 +44,10 @@ def identity(rule: Body) -> str:
 def is_a_resource(ctx: Context, rule: Body) -> bool:
     """Whether some stack has this rule as a resource of its own."""
     return is_owned(ctx, "neutron.security_group_rule", rule["id"])
+
+
+def delete_rule(ctx: Context, rule_id: str) -> None:
+    ctx.cloud.delete("network", f"/security-group-rules/{segment(rule_id)}")
 
 
 def in_words(rule: Body) -> str:
